@@ -1,0 +1,1 @@
+"""Exact derivation with SymPy, its recorded steps, and the independent checks."""

@@ -1,0 +1,89 @@
+"""Exact matrices on the unit grid from a table's parts, and their factors Q = DₐᵀGD_b.
+
+One difference takes the coefficients c of a spline to those of its derivative,
+``(c[j + 1] − c[j]) / span[j]``. Only `Fraction` arithmetic is used here, so the runtime can factor
+a shipped table without loading SymPy.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import TypeAlias
+
+Entries: TypeAlias = dict[tuple[int, int], Fraction]
+Rows: TypeAlias = Sequence[Sequence[Fraction]]
+
+
+def unit_knots(degree: int, cells: int, clamped: bool) -> list[int]:
+    """The knots of a clamped or extended grid on [0, cells]."""
+    knots = range(-degree, cells + degree + 1)
+    return [min(max(t, 0), cells) for t in knots] if clamped else list(knots)
+
+
+def spans(degree: int, knots: Sequence[int], level: int) -> list[Fraction]:
+    """The divisors of the difference that leads from derivative `level` to the next."""
+    count = len(knots) - degree - 2 - level
+    return [
+        Fraction(knots[j + degree + 1] - knots[j + level + 1], degree - level) for j in range(count)
+    ]
+
+
+def from_rows(taps: Sequence[Fraction], left: Rows, right: Rows, size: int) -> Entries:
+    """The matrix with these boundary rows, which must not meet, and the taps between them.
+
+    `right` is counted from the last row and the last column.
+    """
+    degree, last = len(taps) // 2, size - 1
+    entries = {
+        (i, i + k): tap
+        for i in range(len(left), size - len(right))
+        for k, tap in enumerate(taps, -degree)
+    }
+    for i, row in enumerate(left):
+        entries.update(((i, j), value) for j, value in enumerate(row))
+    for i, row in enumerate(right):
+        entries.update(((last - i, last - j), value) for j, value in enumerate(row))
+    return {(i, j): value for (i, j), value in entries.items() if value and 0 <= j < size}
+
+
+def from_cell(cell: Rows, cells: int) -> Entries:
+    """The matrix of an extended grid: one copy of the cell matrix for each cell."""
+    entries: Entries = defaultdict(Fraction)
+    for start in range(cells):
+        for i, row in enumerate(cell, start):
+            for j, value in enumerate(row, start):
+                entries[i, j] += value
+    return dict(entries)
+
+
+def wrapped(entries: Entries, shape: tuple[int, int]) -> Entries:
+    """Add up the entries whose indices agree modulo `shape`, as periodic ends do."""
+    total: Entries = defaultdict(Fraction)
+    for (i, j), value in entries.items():
+        total[i % shape[0], j % shape[1]] += value
+    return dict(total)
+
+
+def middle_factor(entries: Entries, degree: int, knots: Sequence[int], a: int, b: int) -> Entries:
+    """G in Q = DₐᵀGD_b: the mass matrix between the splines of degrees p − a and p − b.
+
+    Each difference is bidiagonal, so running sums divide it out exactly.
+    """
+    for count in b, a:
+        for level in range(count):
+            entries = _divide_columns(entries, spans(degree, knots, level))
+        entries = {(j, i): value for (i, j), value in entries.items()}
+    return entries
+
+
+def _divide_columns(entries: Entries, span: Sequence[Fraction]) -> Entries:
+    rows: dict[int, dict[int, Fraction]] = defaultdict(dict)
+    for (i, j), value in entries.items():
+        rows[i][j] = value
+    result = {}
+    for i, row in rows.items():
+        total = Fraction(0)
+        for j in range(min(row), max(row)):
+            total -= row.get(j, 0)
+            result[i, j] = total * span[j]
+    return result
