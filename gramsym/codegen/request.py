@@ -1,0 +1,109 @@
+"""What a generated file holds: its table, its name and the command that makes it."""
+
+import hashlib
+from dataclasses import dataclass
+from fractions import Fraction
+
+from gramsym.derivatives import Pair
+from gramsym.errors import InputError, LimitError
+from gramsym.exact.parts import check_degree, check_integrable
+
+# A released version's templates never change: `check` renders each file with those of its version.
+FORMAT_VERSION = 1
+SUFFIXES = {
+    "text": ".txt",
+    "json": ".json",
+    "python": ".py",
+    "c": ".h",
+    "latex": ".tex",
+    "markdown": ".md",
+}
+
+# Clamped boundary rows grow as the fourth power of the degree, and pass ten megabytes here.
+MAX_FULL_DEGREE = 64
+MAX_KNOTS = 500
+MAX_KNOT_WORK = 500_000
+
+
+@dataclass(frozen=True)
+class Request:
+    """One table, or with `knots` one whole matrix. `of` checks the values."""
+
+    degree: int
+    pair: Pair
+    piecewise: bool = False
+    taps_only: bool = False
+    knots: tuple[Fraction, ...] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        degree: int,
+        pair: Pair,
+        piecewise: bool = False,
+        taps_only: bool = False,
+        knots: tuple[Fraction, ...] | None = None,
+    ) -> "Request":
+        """A request within the limits, in the one form that every equivalent request has."""
+        degree = check_degree(degree)
+        if knots is None:
+            check_integrable(degree, pair, piecewise)
+            above = max(side.highest for side in pair) > degree
+            return cls(degree, pair, above, taps_only or degree > MAX_FULL_DEGREE)
+        if taps_only:
+            raise InputError("A matrix on given knots has no taps. Drop --taps-only or --knots.")
+        cells = len(set(knots[degree : len(knots) - degree])) - 1
+        if len(knots) > MAX_KNOTS or cells * (degree + 1) ** 3 > MAX_KNOT_WORK:
+            raise LimitError(
+                f"{len(knots)} knots at degree {degree} are past the limit for a file: {MAX_KNOTS} "
+                f"knots, and {MAX_KNOT_WORK} for cells * (degree + 1)**3. Pass fewer, or call "
+                "gs.gram(space, derivative).exact() in Python."
+            )
+        return cls(degree, pair, piecewise, False, knots)
+
+    @property
+    def sides(self) -> list[int | str]:
+        """Each operator as an int if it is plain, else as text."""
+        return [repr(side) if side.plain is None else side.plain for side in self.pair]
+
+    @property
+    def derivative(self) -> str:
+        """The pair as the command takes it."""
+        # A bare number is a derivative's order, so a constant operator keeps its D.
+        texts = [
+            f"{side}*D**0" if isinstance(side, str) and "D" not in side else str(side)
+            for side in self.sides
+        ]
+        return ",".join(dict.fromkeys(texts)).replace(" ", "")
+
+    @property
+    def knot_list(self) -> str:
+        """The knots as the command takes them."""
+        return ",".join(map(str, self.knots or ()))
+
+    @property
+    def name(self) -> str:
+        """The stem of the file, and of every name in a C header."""
+        if all(isinstance(side, int) for side in self.sides):
+            name = f"p{self.degree}_d{self.derivative.replace(',', '_')}"
+        else:
+            name = f"p{self.degree}_op{digest(self.derivative)[:12]}"
+        return f"{name}_k{digest(self.knot_list)[:12]}" if self.knots else name
+
+    def command(self, format: str) -> str:
+        """The shell command that prints this file."""
+        plain = self.derivative.replace(",", "").isdecimal()
+        words = [
+            f"gramsym table --degree {self.degree} --derivative",
+            self.derivative if plain else f'"{self.derivative}"',
+            f"--knots {self.knot_list}" if self.knots else "",
+            "--piecewise" if self.piecewise else "",
+            "--taps-only" if self.taps_only else "",
+            f"--format {format}",
+        ]
+        return " ".join(filter(None, words))
+
+
+def digest(text: str) -> str:
+    """The SHA-256 of the text, in hexadecimal."""
+    return hashlib.sha256(text.encode()).hexdigest()
