@@ -1,6 +1,7 @@
 """Exact tables on the unit grid: from the shipped catalogue, else derived."""
 
 import json
+import os
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -60,7 +61,7 @@ class Table(Parts):
     def _shipped(self) -> Any:
         name = Request(self.degree, self.pair).name
         path = Path(gramsym_tables.__file__).with_name(f"{name}.json")
-        return json.loads(path.read_bytes()) if path.is_file() else None
+        return json.loads(path.read_bytes()) if os.path.isfile(path) else None
 
     @cached_property
     def _derivation(self) -> "Derivation":

@@ -1,6 +1,7 @@
 """What a generated file holds: its table, its name and the command that makes it."""
 
 import hashlib
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -22,7 +23,9 @@ SUFFIXES = {
 # Clamped boundary rows grow as the fourth power of the degree, and pass ten megabytes here.
 MAX_FULL_DEGREE = 64
 MAX_KNOTS = 500
-MAX_KNOT_WORK = 500_000
+MAX_KNOT_WORK = 100_000
+# C promises string literals of 4095 characters, and Python reads integers of 4300 digits.
+MAX_DIGITS = 4000
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,13 @@ class Request:
                 f"{len(knots)} knots at degree {degree} are past the limit for a file: {MAX_KNOTS} "
                 f"knots, and {MAX_KNOT_WORK} for cells * (degree + 1)**3. Pass fewer, or call "
                 "gs.gram(space, derivative).exact() in Python."
+            )
+        unit = math.lcm(*(t.denominator for t in knots))
+        digits = math.log10(max(unit, int((knots[-1] - knots[0]) * unit)))
+        if digits * (degree + 1) ** 2 > MAX_DIGITS:
+            raise LimitError(
+                f"Knots of {math.ceil(digits)} digits are too long for a file at degree {degree}: "
+                f"digits * (degree + 1)**2 stops at {MAX_DIGITS}. Round the knots."
             )
         return cls(degree, pair, piecewise, False, knots)
 

@@ -1,0 +1,94 @@
+"""A record in, the text of a file out."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+import jinja2
+
+from gramsym.codegen.literals import STYLES, panels
+from gramsym.codegen.record import Block, Record, derive
+from gramsym.codegen.request import FORMAT_VERSION, SUFFIXES, Request
+from gramsym.errors import InputError
+
+# Templates get each entry wrapped with its name, so that `check` can say which one differs.
+_NAMED = re.compile("\x01(.*?)\x02(.*?)\x03")
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """A file's text, which knows where its entries are."""
+
+    named: str
+
+    @property
+    def text(self) -> str:
+        """The file as it is written."""
+        return _NAMED.sub(r"\2", self.named)
+
+    def entry_at(self, line: int, column: int) -> tuple[str, str] | None:
+        """The name and text of the entry that holds or ends at this place, counted from 0."""
+        pieces, position = _NAMED.split(self.named.split("\n")[line]), 0
+        for before, name, value in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=False):
+            position += len(before)
+            if position <= column <= position + len(value):
+                return name, value.strip()
+            position += len(value)
+        return None
+
+
+def _spell(block: Block, style: str, aligned: bool = False) -> list[list[str]]:
+    rows = [[STYLES[style](value) for value in row] for row in block.rows]
+    if aligned:
+        columns = range(max(map(len, rows), default=0))
+        widths = [max(len(row[j]) for row in rows if j < len(row)) for j in columns]
+        if block.columns:
+            widths = [max(widths)] * len(widths)
+        rows = [list(map(str.rjust, row, widths)) for row in rows]
+    return [
+        [f"\x01{block.label(i, j)}\x02{text}\x03" for j, text in enumerate(row)]
+        for i, row in enumerate(rows)
+    ]
+
+
+@cache
+def environment() -> jinja2.Environment:
+    """The templates of the package. Only HTML is escaped."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("gramsym.codegen"),
+        undefined=jinja2.StrictUndefined,
+        autoescape=jinja2.select_autoescape(["html.j2"]),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters.update(
+        spell=_spell, panels=panels, literal=lambda value, style: STYLES[style](value)
+    )
+    return templates
+
+
+def check_format(format: str, choices: list[str]) -> str:
+    """One of the formats on offer, in any letter case."""
+    if not isinstance(format, str):
+        raise TypeError(f"format={format!r} is not text. Pass one of {', '.join(choices)}.")
+    if format.lower() not in choices:
+        raise InputError(f"format={format!r} is not known. Pass one of {', '.join(choices)}.")
+    return format.lower()
+
+
+def render(record: Record, format: str, version: int = FORMAT_VERSION) -> Rendering:
+    """Fill the template that this format had in this version."""
+    template = environment().get_template(f"v{version}/{format}.j2")
+    request = record.request
+    return Rendering(
+        template.render(
+            record=record, request=request, command=request.command(format), version=version
+        )
+    )
+
+
+def emit(request: Request, format: str) -> str:
+    """Derive, verify and render."""
+    format = check_format(format, list(SUFFIXES))
+    return render(derive(request), format).text

@@ -1,0 +1,142 @@
+"""Exact checks from truncated powers. They share no code with the derivation.
+
+Each check determines its part completely, so an error in any one entry fails it, however small.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cache
+from itertools import pairwise
+from math import comb, factorial, lcm, perm, prod
+from operator import mul
+
+from gramsym.derivatives import Pair
+from gramsym.errors import VerificationError
+from gramsym.exact.factors import Entries, Rows
+
+
+def _terms(degree: int, pair: Pair) -> list[tuple[int, int, Fraction]]:
+    rows, columns = pair
+    return [(a, b, v * w) for a, v in rows.terms for b, w in columns.terms if max(a, b) <= degree]
+
+
+def _over_one_denominator(values: Sequence[Fraction]) -> tuple[list[int], int]:
+    denominator = lcm(*(value.denominator for value in values))
+    return [int(value * denominator) for value in values], denominator
+
+
+def _monomials(degree: int, knots: Sequence[int]) -> list[tuple[int, ...]]:
+    """Row m holds the B-spline coefficients of ``comb(p, m) * x**m``, by Marsden's identity."""
+    columns = []
+    for j in range(len(knots) - degree - 1):
+        symmetric = [1]
+        for t in knots[j + 1 : j + degree + 1]:
+            symmetric = [u + t * v for u, v in zip([*symmetric, 0], [0, *symmetric], strict=True)]
+        columns.append(symmetric)
+    return list(zip(*columns, strict=True))
+
+
+def check_taps(degree: int, pair: Pair, taps: Sequence[Fraction]) -> None:
+    """Tap k is (−1)^b times derivative a + b of the B-spline of degree 2p + 1, at p + 1 + k."""
+    if len(taps) != 2 * degree + 1:
+        raise VerificationError(f"There are {len(taps)} taps, not {2 * degree + 1}.")
+    weights: dict[int, Fraction] = defaultdict(Fraction)
+    for a, b, weight in _terms(degree, pair):
+        weights[2 * degree + 1 - a - b] += (-1) ** b * weight
+    expected = [Fraction(0)] * len(taps)
+    for power, weight in weights.items():
+        values = [max(x, 0) ** power for x in range(-2 * degree - 1, 2 * degree + 2)]
+        for _ in range(2 * degree + 2):
+            values = [after - before for before, after in pairwise(values)]
+        expected = [
+            e + weight * v / factorial(power) for e, v in zip(expected, values, strict=True)
+        ]
+    for offset, (tap, closed) in enumerate(zip(taps, expected, strict=True), -degree):
+        if tap != closed:
+            raise VerificationError(f"The tap at offset {offset} differs from the closed form.")
+
+
+def check_cell(degree: int, pair: Pair, cell: Rows) -> None:
+    """Between the coefficients of x^m and x^n, the cell matrix gives their integral on [0, 1]."""
+    size = degree + 1
+    if [len(row) for row in cell] != [size] * size:
+        raise VerificationError(f"The cell matrix is not {size} by {size}.")
+    flat, denominator = _over_one_denominator([value for row in cell for value in row])
+    monomials, terms = _monomials(degree, range(-degree, degree + 2)), _terms(degree, pair)
+    for m, left in enumerate(monomials):
+        tested = [sum(map(mul, left, flat[j::size])) for j in range(size)]
+        for n, right in enumerate(monomials):
+            integral = sum(
+                weight * perm(m, a) * perm(n, b) / (m + n - a - b + 1)
+                for a, b, weight in terms
+                if a <= m and b <= n
+            )
+            scale = denominator * comb(degree, m) * comb(degree, n)
+            if sum(map(mul, tested, right)) != integral * scale:
+                raise VerificationError(f"The cell matrix is wrong between x^{m} and x^{n}.")
+
+
+def check_rows(degree: int, pair: Pair, ends: str, taps: Sequence[Fraction], rows: Rows) -> None:
+    """Each of the first 2p rows integrates its B-spline against x^m and (x − y)₊^p correctly.
+
+    Those functions span the splines on the row's support. Rows past the listed ones are the taps.
+    """
+    p = degree
+    plain = [([Fraction(0)] * p + list(taps))[2 * p - i :] for i in range(2 * p)]
+    if len(rows) > 2 * p or (rows and list(rows[-1]) == plain[len(rows) - 1]):
+        raise VerificationError(f"The {ends} rows go on past the last that differs from the taps.")
+    knots = [max(t, 0) if ends == "clamped" else t for t in range(-p, 3 * p + 1)]
+    # Each test is (y, n, coefficients, scale) for the function scale * (x − y)₊^n.
+    tests: list[tuple[int, int, Sequence[int], int]]
+    tests = [(0, m, row, comb(p, m)) for m, row in enumerate(_monomials(p, knots))]
+    for y in range(1, 2 * p):
+        powers = [prod(max(t - y, 0) for t in knots[j + 1 : j + p + 1]) for j in range(3 * p)]
+        tests.append((y, p, powers, 1))
+
+    @cache
+    def against_powers(n: int) -> tuple[list[int], int]:
+        """∫ from 0 to s of the form between (s − x)^p and x^n: a Beta integral, for each s."""
+        lengths, totals = range(2 * p + 1), [Fraction(0)] * (2 * p + 1)
+        for a, b, weight in _terms(p, pair):
+            if b <= n:
+                power = p + n - a - b + 1
+                beta = (-1) ** a * weight * factorial(p) * factorial(n) / factorial(power)
+                totals = [total + beta * s**power for s, total in zip(lengths, totals, strict=True)]
+        return _over_one_denominator(totals)
+
+    for i, row in enumerate([*rows, *plain[len(rows) :]]):
+        if len(row) != i + p + 1:
+            raise VerificationError(f"{ends} row {i} has {len(row)} entries, not {i + p + 1}.")
+        # Right of 0, B-spline i is the sum of share * (t − x)₊^p over its positive knots t.
+        own = knots[i : i + p + 2]
+        positive = [t for t in own if t > 0]
+        shares, share_scale = _over_one_denominator(
+            [Fraction(own[-1] - own[0], prod(t - s for s in own if s != t)) for t in positive]
+        )
+        entries, row_scale = _over_one_denominator(row)
+        for y, n, coefficients, scale in tests[: i + p + 1]:
+            integrals, integral_scale = against_powers(n)
+            total = sum(
+                w * integrals[t - y] for w, t in zip(shares, positive, strict=True) if t > y
+            )
+            found = sum(map(mul, entries, coefficients))
+            if found * share_scale * integral_scale != total * scale * row_scale:
+                raise VerificationError(f"{ends} row {i} is wrong against (x - {y})^{n}.")
+
+
+def check_factor(
+    matrix: Entries, middle: Entries, degree: int, knots: Sequence[int], a: int, b: int
+) -> None:
+    """Multiplying out DₐᵀGD_b gives the matrix back."""
+    for count in a, b:
+        for level in reversed(range(count)):
+            product: Entries = defaultdict(Fraction)
+            for (i, j), value in middle.items():
+                slope = value * (degree - level) / (knots[i + degree + 1] - knots[i + level + 1])
+                product[i, j] -= slope
+                product[i + 1, j] += slope
+            middle = product
+        middle = {(j, i): value for (i, j), value in middle.items() if value}
+    if middle != matrix:
+        raise VerificationError(f"The factor for derivatives {a} and {b} does not multiply out.")

@@ -1,0 +1,71 @@
+"""A table as a sum of terms weight · DₐᵀGD_b, the form that generated code computes with."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from gramsym.derivatives import Pair, as_pair
+from gramsym.exact import factors
+from gramsym.exact.derivation import Derivation
+from gramsym.exact.identities import check_factor
+from gramsym.exact.parts import BOUNDED_ENDS, Matrix, Parts
+from gramsym.exact.verification import verify
+
+ZERO = Fraction(0)
+
+
+@dataclass(frozen=True)
+class Term:
+    """One pair of derivatives, with G between the splines of degrees p − a and p − b.
+
+    Attributes
+    ----------
+    weight, gradient_weight : Fraction
+        The term's share of Q, and of Q + Qᵀ.
+    taps : tuple of Fraction
+        ``G[i, i + k]`` for k from a − p to p − b.
+    rows : dict
+        For each kind of ends, G's leading rows from column 0; the other end is their mirror image.
+    """
+
+    a: int
+    b: int
+    weight: Fraction
+    gradient_weight: Fraction
+    taps: tuple[Fraction, ...]
+    rows: dict[str, Matrix]
+
+
+def term_weights(degree: int, pair: Pair) -> dict[tuple[int, int], Fraction]:
+    """The coefficient of each plain pair (a, b) that is not zero on every cell."""
+    rows, columns = ([term for term in side.terms if term[0] <= degree] for side in pair)
+    return {(a, b): v * w for a, v in rows for b, w in columns}
+
+
+def mass_factor(plain: Parts) -> tuple[tuple[Fraction, ...], dict[str, Matrix]]:
+    """G's taps and leading rows for a plain pair, checked by multiplying the factors out."""
+    p, (a, b) = plain.degree, (side.highest for side in plain.pair)
+    cells, rows = 3 * p + 1, dict[str, Matrix]()
+    for ends in BOUNDED_ENDS:
+        knots, matrix = factors.unit_knots(p, cells, ends == "clamped"), plain.entries(cells, ends)
+        middle = factors.middle_factor(matrix, p, knots, a, b)
+        check_factor(matrix, middle, p, knots, a, b)
+        count = 2 * p - a - b if ends == "clamped" else p - a
+        rows[ends] = tuple(
+            tuple(middle.get((i, j), ZERO) for j in range(count + p - b)) for i in range(count)
+        )
+    return tuple(middle[p - a, j] for j in range(2 * p - a - b + 1)), rows
+
+
+def split(verified: Parts) -> tuple[Term, ...]:
+    """The terms of a verified table and of its transpose, each from a verified plain table."""
+    degree = verified.degree
+    weights = term_weights(degree, verified.pair) or {(0, 0): ZERO}
+    terms = []
+    for a, b in sorted({*weights, *((b, a) for a, b in weights)}):
+        plain = verified
+        if plain.pair != as_pair((a, b)):
+            plain = Derivation(degree, as_pair((a, b)))
+            verify(plain)
+        weight = weights.get((a, b), ZERO)
+        terms.append(Term(a, b, weight, weight + weights.get((b, a), ZERO), *mass_factor(plain)))
+    return tuple(terms)
