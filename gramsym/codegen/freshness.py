@@ -4,7 +4,6 @@ import json
 import re
 from dataclasses import dataclass
 from itertools import zip_longest
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +87,7 @@ def compare(found: Generated, fresh: Rendering) -> None:
         if want is None:
             raise VerificationError(f"line {number + 1} and those after it were added.")
         if have != want:
-            column = len(commonprefix([have, want]))
+            column = next(n for n, (x, y) in enumerate(zip_longest(have, want)) if x != y)
             name, value = fresh.entry_at(number, column) or ("the text", want[column:])
             raise VerificationError(
                 f"line {number + 1}, column {column + 1}: {name} should be {_short(value)}."

@@ -46,7 +46,7 @@ def stacked_width(value: Fraction) -> int:
     return max(map(len, exact_text(abs(value)).split("/"))) + 2 * (value < 0)
 
 
-def panels(rows: Rows, budget: int = 78) -> Iterator[tuple[list[int], list[int]]]:
+def panels(rows: Rows, budget: int = 86) -> Iterator[tuple[list[int], list[int]]]:
     """Row and column numbers of the strips, each about `budget` characters wide, of a matrix.
 
     Where there are several strips, each leaves out the rows that are zero in it.

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import sympy
+from sympy.polys.densearith import dup_mul
 
 from gramsym.derivatives import Pair
 from gramsym.exact.factors import unit_knots
@@ -54,6 +55,12 @@ class Derivation(Parts):
     @cached_property
     def cell(self) -> Matrix:
         return self.integrals.fractions()
+
+    def integrand(self, i: int, j: int) -> tuple[Fraction, ...]:
+        """The polynomial whose integral is ``cell[i][j]``, highest power first."""
+        left, right = self.derivatives
+        product = dup_mul(list(left.rows[i]), list(right.rows[j]), sympy.ZZ)
+        return Scaled([product], left.factor * right.factor).fractions()[0]
 
     def overlaps(self, offset: int) -> list[tuple[int, int]]:
         """The places in the cell matrix whose sum is this tap: one for each shared cell."""

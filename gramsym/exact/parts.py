@@ -54,7 +54,7 @@ def mirror_sign(pair: Pair) -> int | None:
 
 
 class Parts(ABC):
-    """Taps, cell matrix and boundary rows of ∫ (pair[0] B_i)(pair[1] B_j), wherever they are from."""
+    """Taps, cell matrix and boundary rows of ∫ (pair[0] B_i)(pair[1] B_j), from any source."""
 
     degree: int
     pair: Pair

@@ -1,0 +1,107 @@
+"""A derivation as a page of Markdown, LaTeX or HTML."""
+
+import re
+from dataclasses import dataclass, field
+
+from gramsym.codegen import narrative
+from gramsym.codegen.document import Node, Prose, python_rational
+from gramsym.codegen.mathml import mathml
+from gramsym.codegen.render import check_format, environment
+from gramsym.codegen.request import Request
+from gramsym.errors import InputError
+from gramsym.exact.derivation import Derivation
+from gramsym.exact.verification import verify
+
+
+def _spans(text: str) -> list[tuple[str, str]]:
+    """Text cut into ("$", maths), ("`", code) and ("", words)."""
+    parts = re.split(r"(\$.*?\$|`.*?`)", text)
+    return [(part[0], part[1:-1]) if n % 2 else ("", part) for n, part in enumerate(parts)]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A table's derivation, step by step. It displays in a notebook; `str` gives Markdown.
+
+    Attributes
+    ----------
+    title : str
+    script : str
+        The closing lines of plain SymPy, which reproduce the taps without gramsym.
+
+    Examples
+    --------
+    >>> import gramsym as gs
+    >>> exec(gs.table(1, 1).explain().script)
+    {-1: -1, 0: 2, 1: -1}
+    """
+
+    title: str
+    script: str = field(repr=False)
+    nodes: tuple[Node, ...] = field(repr=False)
+
+    def _fill(self, format: str, whole_page: bool = True) -> str:
+        template = environment().get_template(f"explain/page.{format}.j2")
+        text = template.render(page=self, whole_page=whole_page, spans=_spans, mathml=mathml)
+        # ASCII survives any terminal's encoding; only MathML has other characters.
+        return text.encode("ascii", "xmlcharrefreplace").decode()
+
+    def render(self, format: str = "markdown") -> str:
+        r"""The page as "markdown", a "latex" document, or self-contained "html" with plots.
+
+        >>> import gramsym as gs
+        >>> print(gs.table(1, 1).explain().render("latex").splitlines()[0])
+        \documentclass{article}
+        """
+        return self._fill(check_format(format, ["markdown", "latex", "html"]))
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def _repr_markdown_(self) -> str:
+        return self.render()
+
+    def _repr_html_(self) -> str:
+        return self._fill("html", whole_page=False)
+
+
+def explain(request: Request, tap: int | None = None) -> Explanation:
+    """Derive afresh, verify, and tell the steps: of the whole table, or of one tap."""
+    steps, degree = Derivation(request.degree, request.pair), request.degree
+    offsets = steps.offsets
+    title = f"Gram matrix for degree {degree}, derivative `{request.derivative}`"
+    if all(isinstance(side, int) for side in request.sides):
+        title = title.replace("`", "")
+    if tap is not None:
+        if not hasattr(tap, "__index__"):
+            raise TypeError(f"tap={tap!r} is a {type(tap).__name__}. Pass an int.")
+        if tap not in offsets:
+            raise InputError(
+                f"tap={tap} is outside the stencil of degree {degree}. Pass {-degree} to {degree}."
+            )
+        offsets, title = range(tap, tap + 1), f"Tap {tap} of the {title}"
+    taps_only = request.taps_only or tap is not None
+    report = verify(steps, taps_only)
+    script = (
+        environment()
+        .get_template("explain/script.py.j2")
+        .render(
+            degree=degree,
+            sides=[[(k, python_rational(w)) for k, w in side.terms] for side in steps.pair],
+            taps=[(k, python_rational(steps.taps[k + degree])) for k in offsets],
+        )
+    )
+    nodes = (
+        *narrative.definition(steps),
+        *narrative.pieces(steps, offsets),
+        *narrative.overlaps(steps, offsets),
+        *(() if taps_only else narrative.boundaries(steps)),
+        *narrative.scaling(steps),
+        *(() if taps_only else narrative.factor(steps)),
+        *(narrative.symbol(steps) if tap is None else ()),
+        *narrative.conclusion(steps, offsets, report),
+        Prose("section", "Reproduce it"),
+        Prose("paragraph", "This needs only SymPy, and builds the pieces from truncated powers."),
+        Prose("code", script.rstrip()),
+    )
+    return Explanation(title, script, nodes)
