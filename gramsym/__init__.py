@@ -14,17 +14,58 @@ from gramsym.errors import (
     VerificationError,
 )
 
+if TYPE_CHECKING:
+    from gramsym.between import area, distance, transfer
+    from gramsym.operators import Operator, gram, kron
+    from gramsym.smoothing import Fit, smooth
+    from gramsym.spaces import Space, TensorSpace
+    from gramsym.tables import Table, table
+
 __version__ = "0.1.0"
 
-# Looked up on first use, so that importing the package loads no heavy dependency.
+__all__ = [
+    "D",
+    "Derivative",
+    "Fit",
+    "GramsymError",
+    "IllConditionedError",
+    "InputError",
+    "LimitError",
+    "NotIntegrableError",
+    "Operator",
+    "SingularError",
+    "Space",
+    "Table",
+    "TensorSpace",
+    "VerificationError",
+    "area",
+    "distance",
+    "gram",
+    "kron",
+    "smooth",
+    "table",
+    "transfer",
+]
+
+# Imported on first use, so that importing the package loads no heavy dependency.
 _HOMES = {
-    "Table": "tables",
-    "table": "tables",
+    "between": ("area", "distance", "transfer"),
+    "operators": ("Operator", "gram", "kron"),
+    "smoothing": ("Fit", "smooth"),
+    "spaces": ("Space", "TensorSpace"),
+    "tables": ("Table", "table"),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'gramsym' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"gramsym.{_HOMES[name]}"), name)
-    return value
+    if name == "kan":
+        return import_module("gramsym.kan")
+    for home, names in _HOMES.items():
+        if name in names:
+            value = globals()[name] = getattr(import_module(f"gramsym.{home}"), name)
+            return value
+    raise AttributeError(f"module 'gramsym' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "kan"]

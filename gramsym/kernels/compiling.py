@@ -1,0 +1,80 @@
+"""Compile and cache kernels, and give their loops plain pointers."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Indexed like a flat array, with no bounds, negative indices or reference count to check.
+Pointer: TypeAlias = Any
+# A tuple whose length tells a loop its trip count at compile time.
+Ruler: TypeAlias = tuple[int, ...]
+
+# Serial, because parallel kernels kill forked workers; fused multiply-adds but no other
+# fast-math licence, so NaN and infinity keep their meaning.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def loop(function: F) -> F:
+    """A function that only kernels call."""
+    return cast(F, register_jitable(fastmath={"contract"}, **_OPTIONS)(function))
+
+
+def reduction(function: F) -> F:
+    """A `loop` that may reorder its sums. It must take no differences."""
+    return cast(F, register_jitable(fastmath={"contract", "reassoc"}, **_OPTIONS)(function))
+
+
+def array(dtype: str, ndim: int, layout: str = "C") -> Any:
+    """The Numba type of an array argument; layout "A" takes any strides."""
+    return types.Array(getattr(types, dtype), ndim, layout)
+
+
+def kernel(function: F, *arguments: Any, variant: object = "") -> F:
+    """Compile for one list of argument types, through the disk cache if there is one.
+
+    The result skips Numba's dispatch, which costs more than a small product: callers must pass
+    exactly these types.
+    """
+    # One cache index a variant: processes that fill a shared index at once can mix up its entries.
+    function.__qualname__ = f"{function.__name__}_{variant}"
+    signature = tuple(getattr(types, a) if isinstance(a, str) else a for a in arguments)
+    options = {"fastmath": {"contract"}, **_OPTIONS}
+    try:
+        compiled = njit(signature, cache=True, **options)(function)
+    except (RuntimeError, OSError):  # No writable folder, or a full one.
+        compiled = njit(signature, **options)(function)
+    _ALIVE.append(compiled)
+    return cast(F, compiled.get_overload(signature))
+
+
+# A dispatcher frees its machine code when it is collected.
+_ALIVE: list[Any] = []
+
+
+def _at(typing: Any, base: Any, offset: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = values[0]
+        if isinstance(base, types.Array):
+            start = context.make_array(base)(context, builder, start).data
+        return builder.gep(start, [values[1]])
+
+    return types.CPointer(base.dtype)(base, types.intp), emit
+
+
+def _local(typing: Any, ruler: Any, width: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        size = len(ruler) * len(width)
+        return cgutils.alloca_once(builder, context.get_value_type(types.float64), size=size)
+
+    return types.CPointer(types.float64)(ruler, width), emit
+
+
+# A pointer `offset` elements into an array, or past another pointer.
+at: Callable[[Any, int], Pointer] = intrinsic(_at)
+# len(ruler) × len(width) unset float64 values on the stack, which LLVM can keep in registers.
+local: Callable[[Ruler, Ruler], Pointer] = intrinsic(_local)

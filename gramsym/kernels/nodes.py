@@ -1,0 +1,98 @@
+"""The Cox–de Boor recurrence at the nodes of many intervals at once, and sums of its products."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramsym.kernels.compiling import array, at, kernel
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+# Intervals that go through the recurrence together.
+BLOCK = 128
+
+
+@cache
+def values_kernel() -> Callable[[Floats, int, Indices, Floats, Floats, Floats, Floats], Floats]:
+    """``values[k, node, c]``: the k-th basis function of `degree` that is alive on interval c.
+
+    The interval lies in the gap numbered ``cell[c]``, ``before[c]`` from its start and ``after[c]``
+    from its end. `nodes` are symmetric fractions of ``width[c]``. Only positive numbers are added.
+    """
+
+    def run(
+        gaps: Floats, degree: int, cell: Indices, before: Floats, width: Floats, after: Floats,
+        nodes: Floats,
+    ) -> Floats:  # fmt: skip
+        total, points = len(cell), len(nodes)
+        values = np.empty((degree + 1, points, total))
+        reach = np.empty((2 * degree + 1, BLOCK))
+        for low in range(0, total, BLOCK):
+            count = min(BLOCK, total - low)
+            size = at(width, low)
+            for j in range(degree):
+                back, ahead = at(reach, j * BLOCK), at(reach, (degree + j) * BLOCK)
+                for c in range(count):
+                    i = cell[low + c]
+                    back[c] = back[c - BLOCK] + gaps[i - j] if j else before[low + c]
+                    ahead[c] = ahead[c - BLOCK] + gaps[i + j] if j else after[low + c]
+            for node in range(points):
+                first = at(values, node * total + low)
+                for c in range(count):
+                    first[c] = 1.0
+            inverse = at(reach, 2 * degree * BLOCK)
+            for j in range(1, degree + 1):
+                for k in range(j - 1, -1, -1):
+                    back, ahead = at(reach, (j - 1 - k) * BLOCK), at(reach, (degree + k) * BLOCK)
+                    for c in range(count):
+                        inverse[c] = 1 / (back[c] + size[c] + ahead[c])
+                    for node in range(points):
+                        u, v = nodes[node], nodes[points - 1 - node]
+                        this = at(values, (k * points + node) * total + low)
+                        following = at(this, points * total)
+                        for c in range(count):
+                            share = this[c] * inverse[c]
+                            held = following[c] if k < j - 1 else 0.0
+                            following[c] = held + (back[c] + u * size[c]) * share
+                            this[c] = (ahead[c] + v * size[c]) * share
+        return values
+
+    floats = array("float64", 1)
+    return kernel(run, floats, "int64", array("int64", 1), floats, floats, floats, floats)
+
+
+@cache
+def products_kernel() -> Callable[[Floats, Floats, Floats, Indices, Floats, bool], None]:
+    """Add ``Σ_node weights · rows[k] · columns[l]`` to row ``first[c] + k`` of a band.
+
+    Rows past the last wrap round. With `symmetric`, both halves get the very same sums.
+    """
+
+    def run(
+        rows: Floats, columns: Floats, weights: Floats, first: Indices, band: Floats, symmetric: bool
+    ) -> None:
+        lower, n = len(rows) - 1, band.shape[1]
+        points, total = weights.shape
+        sums = np.empty(BLOCK)
+        for low in range(0, total, BLOCK):
+            count = min(BLOCK, total - low)
+            for k in range(len(rows)):
+                for l in range(k if symmetric else 0, len(columns)):  # noqa: E741
+                    for node in range(points):
+                        a = at(rows, (k * points + node) * total + low)
+                        b = at(columns, (l * points + node) * total + low)
+                        w = at(weights, node * total + low)
+                        for c in range(count):
+                            sums[c] = (sums[c] if node else 0.0) + w[c] * a[c] * b[c]
+                    for side in range(2 if symmetric and l > k else 1):
+                        row, column = (l, k) if side else (k, l)
+                        diagonal = at(band, (lower + column - row) * n)
+                        for c in range(count):
+                            i = first[low + c] + row
+                            diagonal[i if i < n else i % n] += sums[c]
+
+    values, matrix = array("float64", 3), array("float64", 2)
+    return kernel(run, values, values, matrix, array("int64", 1), matrix, "boolean")

@@ -1,0 +1,229 @@
+"""Symmetric elimination of a chain of states, and the sweeps that solve with it.
+
+At position j the state s holds p + 1 numbers; the last is free and the others come from position
+j − 1, by ``s'[k] = s[k] + spans[k] s[k + 1]`` for k below `levels` and ``s'[k] = s[k + 1]`` for the
+rest. With no levels the state is a sliding window, and this is banded Cholesky. With levels it is a
+value and its differences, so a huge cost on the highest difference is never added to a small cost
+on the value, and nothing is lost however far apart they are.
+
+The cost at position j is ``2 Σ_a scales[a] s[a] (costs[a, j] · s)``.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramsym.kernels.compiling import Pointer, Ruler, array, at, kernel, local, loop
+
+Floats = NDArray[np.float64]
+
+LANES = 32
+
+
+@loop
+def _pull_back(v: Pointer, stride: int, span: Pointer, levels: Ruler, state: Ruler) -> None:
+    """The transposed step, in place: p numbers in, p + 1 out."""
+    p, r = len(state) - 1, len(levels) - 1
+    for i in range(p + 1):
+        k = p - i
+        if k > r:
+            v[k * stride] = v[(k - 1) * stride]
+        elif k == r:
+            v[k * stride] = span[k - 1] * v[(k - 1) * stride] if k else 0.0
+        elif k:
+            v[k * stride] += span[k - 1] * v[(k - 1) * stride]
+
+
+@loop
+def _advance(v: Pointer, stride: int, span: Pointer, levels: Ruler, state: Ruler) -> None:
+    """The step, in place: p + 1 numbers in, p out."""
+    for k in range(len(state) - 1):
+        if k < len(levels) - 1:
+            v[k * stride] += span[k] * v[(k + 1) * stride]
+        else:
+            v[k * stride] = v[(k + 1) * stride]
+
+
+@cache
+def factor_kernel(p: int, r: int) -> Callable[[Floats, Floats, Floats, Floats, Floats], bool]:
+    """Eliminate the free numbers from last to first; return whether every pivot is positive.
+
+    ``gains[j]`` receives the p multipliers and the inverse pivot; the last p positions have no free
+    number. ``ends`` receives the inverse of the first state's matrix, the matrix of the last p
+    positions, and on its diagonal the first state's pivots.
+    """
+    state, levels = (0,) * (p + 1), (0,) * (r + 1)
+
+    def run(costs: Floats, scales: Floats, spans: Floats, gains: Floats, ends: Floats) -> bool:
+        n, w = len(gains), p + 1
+        h, gain = local(state, state), local(state, (0,))
+        for i in range(w * w):
+            h[i] = 0.0
+        positive = True
+        for j in range(n - 1, -1, -1):
+            span = at(spans, j * r)
+            for k in range(p):
+                _pull_back(at(h, k * w), 1, span, levels, state)
+            for k in range(w):
+                _pull_back(at(h, k), w, span, levels, state)
+            for a in range(r + 1):
+                if scales[a]:
+                    cost = at(costs, (a * n + j) * w)
+                    for k in range(w):
+                        h[a * w + k] += scales[a] * cost[k]
+                        h[k * w + a] += scales[a] * cost[k]
+            free = j < n - p
+            positive &= h[w * w - 1] > 0 or not free
+            inverse = 1 / h[w * w - 1] if free else 0.0
+            for k in range(p):
+                gain[k] = h[k * w + p] * inverse
+                at(gains, j * w)[k] = gain[k]
+            at(gains, j * w)[p] = inverse
+            for k in range(p):
+                for m in range(p):
+                    if m >= k:
+                        h[k * w + m] -= gain[k] * h[m * w + p]
+                        h[m * w + k] = h[k * w + m]
+            if j == n - p or j == 0:
+                for k in range(p):
+                    for m in range(p):
+                        if j == n - p:
+                            ends[1, k, m] = h[k * w + m]
+                        ends[0, k, m] = h[k * w + m]
+        return _invert(ends[0], ends[2]) and positive
+
+    matrix = array("float64", 2)
+    arguments = array("float64", 3), array("float64", 1), matrix, matrix, array("float64", 3)
+    return kernel(run, *arguments, variant=f"{p}_{r}")
+
+
+@loop
+def _invert(matrix: Floats, pivots: Floats) -> bool:
+    """Gauss–Jordan in place. With no row exchanges, the scale of each unknown is immaterial."""
+    size, positive = len(matrix), True
+    for k in range(size - 1, -1, -1):
+        pivot = pivots[k, k] = matrix[k, k]
+        positive &= pivot > 0
+        matrix[k, k] = 1.0
+        for m in range(size):
+            matrix[k, m] /= pivot
+        for i in range(size):
+            if i != k:
+                factor, matrix[i, k] = matrix[i, k], 0.0
+                for m in range(size):
+                    matrix[i, m] -= factor * matrix[k, m]
+    return positive
+
+
+@cache
+def solve_kernel(p: int, r: int, wide: bool) -> Callable[..., None]:
+    """Sweep back, then forth. `b` loads state number `source`, and `out` reads number `target`.
+
+    Arrays have axes (outer, position, lane). A wide kernel takes `LANES` lanes at a time.
+    """
+    state, levels, side = (0,) * (p + 1), (0,) * (r + 1), (0,) * (LANES if wide else 1)
+
+    def run(
+        b: Floats, out: Floats, spans: Floats, gains: Floats, first: Floats, source: int,
+        target: int,
+    ) -> None:  # fmt: skip
+        n, w, most = b.shape[1], p + 1, len(side)
+        v, start = local(state, side), local(state, (0,))
+        gain, span = local(state, (0,)), local(levels, (0,))
+        b_step, out_step = b.strides[2] // 8, out.strides[2] // 8
+        for outer in range(b.shape[0]):
+            for lane in range(0, b.shape[2], most):
+                lanes = min(most, b.shape[2] - lane) if wide else 1
+                loads = at(b, outer * b.strides[0] // 8 + lane * b_step)
+                values = at(out, outer * out.strides[0] // 8 + lane * out_step)
+                for i in range(w * most):
+                    v[i] = 0.0
+                for j in range(n - 1, -1, -1):
+                    _hold(gain, span, at(gains, j * w), at(spans, j * r), levels, state)
+                    load = at(loads, j * (b.strides[1] // 8))
+                    value = at(values, j * (out.strides[1] // 8))
+                    for i in range(lanes):
+                        _pull_back(at(v, i), most, span, levels, state)
+                        for k in range(r + 1):
+                            if k == source or not r:
+                                v[k * most + i] += load[i * b_step]
+                        last = v[p * most + i]
+                        for k in range(p):
+                            v[k * most + i] -= gain[k] * last
+                        value[i * out_step] = gain[p] * last
+                for i in range(lanes):
+                    for k in range(p):
+                        start[k] = 0.0
+                        for m in range(p):
+                            start[k] += first[k, m] * v[m * most + i]
+                    for k in range(p):
+                        v[k * most + i] = start[k]
+                for j in range(n):
+                    _hold(gain, span, at(gains, j * w), at(spans, j * r), levels, state)
+                    value = at(values, j * (out.strides[1] // 8))
+                    for i in range(lanes):
+                        last = value[i * out_step]
+                        for k in range(p):
+                            last -= gain[k] * v[k * most + i]
+                        v[p * most + i] = last
+                        read = v[i]
+                        for k in range(1, r + 1):
+                            read = v[k * most + i] if k == target else read
+                        value[i * out_step] = read
+                        _advance(at(v, i), most, span, levels, state)
+
+    tiles, matrix = array("float64", 3, "A"), array("float64", 2)
+    arguments = tiles, tiles, matrix, matrix, matrix, "int64", "int64"
+    return kernel(run, *arguments, variant=f"{p}_{r}_{wide}")
+
+
+@loop
+def _hold(
+    gain: Pointer, span: Pointer, gains: Pointer, spans: Pointer, levels: Ruler, state: Ruler
+) -> None:
+    """Copy one position's numbers where no store can be suspected of changing them."""
+    for k in range(len(state)):
+        gain[k] = gains[k]
+    for k in range(len(levels) - 1):
+        span[k] = spans[k]
+
+
+@cache
+def trace_kernel(p: int, r: int) -> Callable[[Floats, Floats, Floats, Floats], float]:
+    """The trace of the inverse times the level-0 costs given, by carrying the states' covariance."""
+    state, levels = (0,) * (p + 1), (0,) * (r + 1)
+
+    def run(costs: Floats, spans: Floats, gains: Floats, first: Floats) -> float:
+        w, total = p + 1, 0.0
+        c = local(state, state)
+        for k in range(p):
+            for m in range(p):
+                c[k * w + m] = first[k, m]
+        for j in range(len(costs)):
+            gain, span, cost = at(gains, j * w), at(spans, j * r), at(costs, j * w)
+            variance = gain[p]
+            for k in range(p):
+                cross = 0.0
+                for m in range(p):
+                    cross -= c[k * w + m] * gain[m]
+                c[k * w + p] = c[p * w + k] = cross
+                variance -= gain[k] * cross
+            c[w * w - 1] = variance
+            share = 0.0
+            for k in range(w):
+                share += c[k] * cost[k]
+            total += share
+            for k in range(w):
+                _advance(at(c, k), w, span, levels, state)
+            for k in range(p):
+                _advance(at(c, k * w), 1, span, levels, state)
+            for k in range(p):
+                for m in range(p):
+                    if m > k:
+                        c[m * w + k] = c[k * w + m]
+        return 2 * total
+
+    matrix = array("float64", 2)
+    return kernel(run, matrix, matrix, matrix, matrix, variant=f"{p}_{r}")

@@ -1,0 +1,80 @@
+"""Check the arrays that users pass, once, and tell the frameworks apart."""
+
+import math
+import operator
+import sys
+from typing import Any
+
+import numpy as np
+
+from gramsym.errors import InputError, LimitError
+
+MAX_DENSE_BYTES = 2**32
+
+_NATIVE = {np.dtype(kind) for kind in "fdFD"}
+
+
+def framework(x: Any) -> Any:
+    """The bridge to the framework that owns `x`; None for NumPy arrays and lists."""
+    if "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor):
+        from gramsym.operators.frameworks import torch_bridge
+
+        return torch_bridge
+    if "jax" in sys.modules and isinstance(x, sys.modules["jax"].Array):
+        from gramsym.operators.frameworks import jax_bridge
+
+        return jax_bridge
+    return None
+
+
+def working(values: Any, name: str) -> tuple[Any, Any, Any]:
+    """An array in at least single precision, the dtype of results, and its framework's bridge."""
+    if type(values) is np.ndarray and values.dtype in _NATIVE and values.flags.aligned:
+        return values, values.dtype, None
+    if bridge := framework(values):
+        return *bridge.working(values), bridge
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} has masked values. Fill them first.")
+    x = np.asarray(values)
+    if x.dtype.kind not in "biufcO" or x.dtype.char in "gG" or values is None:
+        raise TypeError(f"{name} has dtype {x.dtype}. Pass numbers of at most double precision.")
+    dtype = np.dtype(x.dtype.char if x.dtype.kind in "fc" else np.float64)
+    return np.require(x, np.promote_types(dtype, np.float32), "A"), dtype, None
+
+
+def cast(x: Any, dtype: Any, bridge: Any) -> Any:
+    """A result in the caller's dtype; where that is complex and `x` is not, in its real part's."""
+    if bridge:
+        return bridge.cast(x, dtype)
+    if dtype.kind == "c" and not np.iscomplexobj(x):
+        dtype = np.finfo(dtype).dtype
+    return x.astype(dtype, copy=False)[()] if type(x) is np.ndarray else dtype.type(x)
+
+
+def parts(x: Any, bridge: Any) -> tuple[Any, ...]:
+    """The real part, and the imaginary part if there is one."""
+    is_complex = bridge.is_complex(x) if bridge else x.dtype.kind == "c"
+    return (x.real, x.imag) if is_complex else (x,)
+
+
+def locate(x: Any, axis: int, shape: tuple[int, ...], name: str) -> int:
+    """`axis` counted from the front, once `x` is seen to have `shape` from there on."""
+    start = operator.index(axis)
+    if start < 0:
+        start += x.ndim
+    if start < 0 or x.shape[start : start + len(shape)] != shape:
+        wanted = f"{shape[0]} coefficients along" if len(shape) == 1 else f"shape {shape} from"
+        raise InputError(
+            f"{name} has shape {tuple(x.shape)}, but the operator takes {wanted} axis {axis}. "
+            "Check the space's dim, or pass axis= to say where the coefficients are."
+        )
+    return start
+
+
+def require_room(shape: tuple[int, ...], what: str, remedy: str) -> None:
+    """Refuse a dense array past the limit before anything is allocated."""
+    if 8 * math.prod(shape) > MAX_DENSE_BYTES:
+        raise LimitError(
+            f"{what} needs a dense array of shape {shape}, {8 * math.prod(shape) / 2**30:.3g} GiB; "
+            f"the limit is {MAX_DENSE_BYTES // 2**30} GiB. {remedy}"
+        )

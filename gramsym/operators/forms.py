@@ -1,0 +1,104 @@
+"""Which integral a one-dimensional operator stands for, and its exact value."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from numpy.typing import NDArray
+
+from gramsym.errors import InputError
+from gramsym.exact.factors import Entries, wrapped
+from gramsym.spaces import Space
+from gramsym.tables import table
+
+# Above this degree, a clamped grid whose two ends meet is assembled in floats: its exact matrix
+# is in no table, and deriving it would take seconds.
+MAX_SHORT_DEGREE = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Weight:
+    """A weight function: a space and exact coefficients."""
+
+    space: Space
+    coefficients: NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Form:
+    """``∫ B_i^(a) C_j^(b) w dx`` for the bases of `rows` and `columns`, cell by cell.
+
+    With no `interval` it runs over the whole domain of `rows`.
+    """
+
+    rows: Space
+    columns: Space
+    a: int
+    b: int
+    interval: tuple[Fraction, Fraction] | None = None
+    weight: Weight | None = None
+
+    def transposed(self) -> "Form":
+        """Rows and columns exchanged."""
+        return replace(self, rows=self.columns, columns=self.rows, a=self.b, b=self.a)
+
+    @property
+    def plain(self) -> bool:
+        """Whether it is over one space's whole domain, with no weight."""
+        return self.rows is self.columns and self.interval is None and self.weight is None
+
+    @property
+    def tabulated(self) -> bool:
+        """Whether its numbers come from a table."""
+        space = self.rows
+        if not (self.plain and space.spacing):
+            return False
+        short = space.ends == "clamped" and space.cells < 3 * space.degree
+        return not short or space.degree <= MAX_SHORT_DEGREE
+
+    @property
+    def exact_scale(self) -> Fraction:
+        """The factor from unit spacing to the real one."""
+        rows, columns = (Fraction(space.spacing or 1) for space in (self.rows, self.columns))
+        return rows ** (1 - self.a) / columns**self.b
+
+    @property
+    def scale(self) -> float:
+        """`exact_scale` as a float."""
+        if not (self.rows.spacing or self.columns.spacing):
+            return 1.0
+        scale = self.exact_scale
+        if not 1e-300 < scale < 1e300:
+            raise InputError(
+                f"derivatives ({self.a}, {self.b}) at this spacing put the matrix outside "
+                "float64's range. Rescale the domain."
+            )
+        return float(scale)
+
+    def entries(self) -> Entries:
+        """The exact matrix."""
+        rows, columns = self.rows, self.columns
+        if self.plain and rows.spacing and rows.ends:
+            unit = table(rows.degree, (self.a, self.b)).entries(rows.cells, rows.ends)
+            scale = self.exact_scale
+            return {place: scale * value for place, value in unit.items()}
+
+        from gramsym.derivatives import as_pair
+        from gramsym.exact.matrices import Basis, integrate
+
+        def basis(space: Space) -> Basis:
+            return Basis(space.degree, space.exact_knots)
+
+        weight = self.weight and (
+            basis(self.weight.space),
+            [Fraction(w) for w in self.weight.space.unrolled(self.weight.coefficients)],
+        )
+        pair, interval = as_pair((self.a, self.b)), self.interval or rows.exact_domain
+        entries = integrate(basis(rows), basis(columns), pair, interval, weight)
+        return wrapped(entries, (rows.dim, columns.dim))
+
+    def __str__(self) -> str:
+        text = f"derivative {self.a if self.a == self.b else (self.a, self.b)}"
+        if self.interval:
+            text += f" over [{float(self.interval[0])}, {float(self.interval[1])}]"
+        return text + (", weighted" if self.weight else "")

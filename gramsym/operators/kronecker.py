@@ -1,0 +1,187 @@
+"""Sums of Kronecker products, applied one axis at a time."""
+
+import itertools
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import reduce
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from gramsym.exact.factors import Entries
+from gramsym.kernels import portable
+from gramsym.kernels.portable import Backend
+from gramsym.operators.arrays import require_room
+from gramsym.operators.banded import Banded
+from gramsym.operators.base import Array, Operator
+from gramsym.operators.rectangular import through
+from gramsym.operators.sums import add_entries, is_symmetric
+
+Term: TypeAlias = tuple[Fraction, tuple[Operator, ...]]
+# Terms grouped by their first factor; the rest of a one-factor term is its weight.
+Tree: TypeAlias = "list[tuple[Operator, Tree | float]]"
+
+# Values in a slab that goes through all the later axes while it is in cache.
+SLAB = 2**15
+
+
+@dataclass(eq=False, repr=False)
+class Kronecker(Operator):
+    """``Σ weight · A₁ ⊗ A₂ ⊗ …``, for two or more axes."""
+
+    terms: tuple[Term, ...]
+
+    def __post_init__(self) -> None:
+        self.expanded = _expand(self.terms)
+        self._tree = _group(self.expanded or [(Fraction(0), self.terms[0][1])])
+        rows, columns = zip(*(factor.shape for factor in self.terms[0][1]), strict=True)
+        semidefinite = all(w >= 0 and all(f.semidefinite for f in fs) for w, fs in self.terms)
+        self._describe(rows, columns, semidefinite or is_symmetric(self.expanded), semidefinite)
+
+    def _run(
+        self, x: NDArray[Any], axis: int, out: NDArray[Any] | None = None,
+        y: NDArray[Any] | None = None, scale: float = 1.0, add: bool = False,
+    ) -> Any:  # fmt: skip
+        size = x.size // max(x.shape[0], 1)
+        if axis and size > SLAB and len(x):
+            # One member of the batch at a time, so that temporaries are the size of one.
+            members = [[None] * len(x) if z is None else z for z in (out, y)]
+            sums = [
+                self._run(member, axis - 1, target, other, scale, add)
+                for member, target, other in zip(x, *members, strict=True)
+            ]
+            return None if y is None else np.array(sums)
+        sums = _sweep(self._tree, self.row_shape, x, axis, out, y, scale, add)
+        return None if y is None else sums.sum(tuple(range(axis, axis + len(self.row_shape) - 1)))
+
+    def _trace(self, be: Backend, x: Array, axis: int) -> Array:
+        return _trace(be, self._tree, x, axis)
+
+    def _trace_form(self, be: Backend, y: Array, x: Array, axis: int) -> Array:
+        return _trace_form(be, self._tree, y, x, axis, []).sum(
+            tuple(range(axis, axis + len(self.row_shape)))
+        )
+
+    def _flip(self) -> "Kronecker":
+        return Kronecker(tuple((w, tuple(f.T for f in factors)) for w, factors in self.terms))
+
+    def _entries(self) -> Entries:
+        def product(factors: Sequence[Operator]) -> Entries:
+            entries = {(0, 0): Fraction(1)}
+            for factor in factors:
+                (m, n), pairs = factor.shape, factor._entries().items()
+                entries = {
+                    (i * m + k, j * n + h): u * v
+                    for (i, j), u in entries.items()
+                    for (k, h), v in pairs
+                }
+            return entries
+
+        return add_entries((weight, product(factors)) for weight, factors in self.terms)
+
+    def _label(self) -> str:
+        shape = "×".join(map(str, self.column_shape))
+        return f"{len(self.terms)} separable term{'s' * (len(self.terms) > 1)} on {shape}"
+
+    def tosparse(self) -> sparse.csr_array:
+        """See `Operator.tosparse`."""
+        total: Any = 0
+        for weight, factors in self.terms:
+            matrices = [factor.tosparse() for factor in factors]
+            stored = math.prod(matrix.nnz for matrix in matrices)
+            require_room((stored, 2), "tosparse()", "Use the operator itself.")
+            total += float(weight) * reduce(lambda a, b: sparse.kron(a, b, "csr"), matrices)
+        return sparse.csr_array(total)
+
+
+def _expand(terms: Sequence[Term]) -> list[Term]:
+    """The terms with sums inside factors multiplied out, and equal factors made one object."""
+    seen: dict[Hashable, Operator] = {}
+    weights: dict[tuple[Operator, ...], Fraction] = {}
+    for weight, factors in terms:
+        for choice in itertools.product(*(factor._leaves() for factor in factors)):
+            leaves = tuple(seen.setdefault(leaf._identity(), leaf) for _, leaf in choice)
+            weights[leaves] = weights.get(leaves, 0) + weight * math.prod(w for w, _ in choice)
+    return [(weight, leaves) for leaves, weight in weights.items() if weight]
+
+
+def _group(terms: Sequence[Term]) -> Tree:
+    if len(terms[0][1]) == 1:
+        return [(factors[0], float(weight)) for weight, factors in terms]
+    groups: dict[Operator, list[Term]] = {}
+    for weight, factors in terms:
+        groups.setdefault(factors[0], []).append((weight, factors[1:]))
+    return [(first, _group(rest)) for first, rest in groups.items()]
+
+
+def _sweep(
+    tree: Tree, rows: tuple[int, ...], x: NDArray[Any], axis: int, out: NDArray[Any] | None,
+    y: NDArray[Any] | None, scale: float, add: bool,
+) -> Any:  # fmt: skip
+    """`Operator._run` for a tree, with the form summed along `axis` only.
+
+    On the way in each axis takes its differences, and only on the way out is anything rounded by
+    a Gram matrix. Terms with the same first factor share its passes.
+    """
+    total: Any = 0
+    for first, rest in tree:
+        if isinstance(rest, float):
+            first._run(x, axis, out, None, scale * rest, add)
+        else:
+            split = first.stencil if isinstance(first, Banded) else None
+            d = through(split.start, x, axis) if split and split.right else x
+            inner = np.empty((*d.shape[: axis + 1], *rows[1:], *d.shape[axis + len(rows) :]))
+            planes = d.shape[axis]
+            step = max(SLAB * planes // max(d.size, 1), 1) if len(rows) > 2 else planes
+            for low in range(0, planes, step):
+                slab = (slice(None),) * axis + (slice(low, low + step),)
+                _sweep(rest, rows[1:], d[slab], axis + 1, inner[slab], None, 1.0, False)
+            other = y if y is None else y.astype(np.float64, copy=False)
+            last = split.finish.run if split else first._run
+            sums = last(inner, axis, out, other, scale, add)
+            total = total if y is None else total + sums
+        add = True
+    return total
+
+
+def _trace(be: Backend, tree: "Tree | float", x: Array, axis: int) -> Array:
+    """`_sweep`'s product in a framework's own operations."""
+    if isinstance(tree, float):
+        return tree * x
+    total: Any = 0
+    for first, rest in tree:
+        if isinstance(first, Banded):
+            stencil = first.stencil
+            d = portable.along(be, axis, portable.differences, stencil, x, stencil.right)
+            total = total + portable.along(be, axis, portable.finish, stencil, _trace(be, rest, d, axis + 1))
+        else:
+            total = total + first._trace(be, _trace(be, rest, x, axis + 1), axis)
+    return total
+
+
+def _trace_form(
+    be: Backend, tree: "Tree | float", y: Array, x: Array, axis: int, passed: list[Operator]
+) -> Array:
+    """The products whose sum is the form, with both sides differenced along every axis."""
+    if isinstance(tree, float):
+        start = axis - len(passed)
+        for k, factor in enumerate(passed, start):
+            if isinstance(factor, Banded):
+                x = portable.along(be, k, portable.middle, factor.stencil, x)
+            else:
+                x = factor._trace(be, x, k)
+        return tree * (y * x).sum(tuple(range(start, axis)), keepdims=True)
+    total: Any = 0
+    for first, rest in tree:
+        u, d = y, x
+        if isinstance(first, Banded):
+            stencil = first.stencil
+            u = d = portable.along(be, axis, portable.differences, stencil, x, stencil.right)
+            if y is not x or stencil.left != stencil.right:
+                u = portable.along(be, axis, portable.differences, stencil, y, stencil.left)
+        total = total + _trace_form(be, rest, u, d, axis + 1, [*passed, first])
+    return total

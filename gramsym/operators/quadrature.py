@@ -1,0 +1,106 @@
+"""Basis functions at the Gauss nodes of the cells that several spaces share.
+
+With enough nodes the rule is exact, and it adds only positive numbers. Every form that no table
+covers is built from it: other knots, other spaces, weights and sub-intervals alike.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from gramsym.kernels.nodes import values_kernel
+from gramsym.spaces import Space
+from gramsym.spaces.points import Floats, between, fine
+
+# Pieces handled at once, so that their node values stay in cache.
+CHUNK = 4096
+
+
+@cache
+def gauss(degree: int) -> tuple[Floats, Floats]:
+    """The nodes and weights on [0, 1] that integrate polynomials of this degree exactly."""
+    nodes, weights = np.polynomial.legendre.leggauss(degree // 2 + 1)
+    return (1 + nodes) / 2, weights / 2
+
+
+def spans(gaps: Any, degree: int, levels: int, xp: Any = np) -> list[Any]:
+    """For each level, the divisors that turn differences into the derivative's coefficients.
+
+    A zero span belongs to a basis function that vanishes everywhere, so any divisor will do. It
+    gets the one from the level below, which keeps every difference invertible.
+    """
+    count = gaps.shape[-1] - degree
+    sums = [gaps[..., degree:]]
+    for k in range(degree - 1, -1, -1) if levels else ():
+        sums.append(sums[-1] + gaps[..., k : k + count])
+    result, below = [], sums[-1]
+    for level in range(levels):
+        span = sums[-2 - level]
+        below = xp.where(span > 0, span, below)
+        result.append(below / (degree - level))
+    return result
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Intervals, each inside one cell of a space. Lengths are in the units of `gaps`."""
+
+    degree: int
+    gaps: Floats
+    cell: NDArray[np.int64]
+    before: Floats
+    width: Floats
+    after: Floats
+
+    @classmethod
+    def whole(cls, degree: int, gaps: Floats, cell: NDArray[np.int64]) -> "Pieces":
+        """The cells with these numbers, counted from the start of the domain."""
+        zeros = np.zeros(len(cell))
+        return cls(degree, gaps, cell, zeros, gaps[degree:][cell], zeros)
+
+    def chunks(self) -> Iterator[slice]:
+        """Slices that cover the pieces."""
+        return (slice(low, low + CHUNK) for low in range(0, len(self.cell), CHUNK))
+
+    def values(self, derivative: int, nodes: Floats, part: slice = slice(None)) -> Floats:
+        """``values[k, node, piece]`` of the derivative's basis function ``cell[piece] + k``."""
+        lengths = self.before[part], self.width[part], self.after[part]
+        cell = self.cell[part] + self.degree
+        return values_kernel()(self.gaps, self.degree - derivative, cell, *lengths, nodes)
+
+    def matrix(self, values: Floats, columns: int) -> csr_array:
+        """`values` as a matrix with one row for each node of each piece; columns wrap round."""
+        values = values.T
+        count = values.shape[-1]
+        index = np.broadcast_to((self.cell[:, None, None] + np.arange(count)) % columns, values.shape)
+        starts = np.arange(0, values.size + 1, count)
+        return csr_array((values.ravel(), index.ravel(), starts), (len(starts) - 1, columns))
+
+
+def shared_pieces(
+    spaces: Sequence[Space], interval: tuple[Fraction, Fraction] | None
+) -> list[Pieces]:
+    """`interval`, or the first space's domain, cut at every knot of every space."""
+    first = spaces[0]
+    if interval is None and all(space is first for space in spaces):
+        p, gaps = first.degree, first.gaps
+        return [Pieces.whole(p, gaps, gaps[p : p + first.cells].nonzero()[0])] * len(spaces)
+    ends = fine(interval or first.exact_domain)
+    points = np.sort(np.concatenate([space.fine_knots for space in set(spaces)]), kind="stable")
+    points = np.concatenate([ends[:1], points[(points > ends[0]) & (points < ends[1])], ends[1:]])
+    distinct = points[1:] != points[:-1]
+    low, high = points[:-1][distinct], points[1:][distinct]
+    result = []
+    for space in spaces:
+        knots, unit = space.fine_knots, float(space.spacing or 1)
+        knot = knots.searchsorted(low, side="right") - 1
+        edges = (knots[knot], low), (low, high), (high, knots[knot + 1])
+        lengths = (between(*edge) / unit for edge in edges)
+        result.append(Pieces(space.degree, space.gaps, knot - space.degree, *lengths))
+    return result

@@ -1,0 +1,134 @@
+"""Operators between two spaces, whose rows follow the other space's knots and not a diagonal."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from gramsym.exact.factors import Entries
+from gramsym.kernels import portable
+from gramsym.kernels.portable import Backend
+from gramsym.kernels.stencil import Stencil
+from gramsym.operators import assembly
+from gramsym.operators.banded import difference_matrix
+from gramsym.operators.base import Array, Operator
+from gramsym.operators.forms import Form
+
+
+class Staged(Operator):
+    """An operator that works out its product in fresh float64 arrays."""
+
+    def _product(self, x: NDArray[Any], axis: int) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def _run(
+        self, x: NDArray[Any], axis: int, out: NDArray[Any] | None = None,
+        y: NDArray[Any] | None = None, scale: float = 1.0, add: bool = False,
+    ) -> Any:  # fmt: skip
+        product = self._product(x, axis)
+        if scale != 1:
+            product *= scale
+        if out is not None:
+            out[...] = out + product if add else product
+        return None if y is None else np.vecdot(y, product, axis=axis)
+
+
+class Sparse(Staged):
+    """An operator held as a CSR matrix."""
+
+    def _hold(self, matrix: csr_array) -> None:
+        entries = matrix.tocoo()
+        self._matrix, self._size = matrix, matrix.shape[0]
+        self._triples = entries.data, entries.row.astype(np.int64), entries.col.astype(np.int64)
+
+    def _product(self, x: NDArray[Any], axis: int) -> NDArray[Any]:
+        if x.ndim == 1:
+            return np.asarray(self._matrix @ x)
+        front = np.moveaxis(x, axis, 0)
+        product = self._matrix @ front.reshape(len(front), x.size // len(front))
+        return np.moveaxis(product.reshape(self._size, *front.shape[1:]), 0, axis)
+
+    def _trace(self, be: Backend, x: Array, axis: int) -> Array:
+        values, rows, columns = (be.constant(array, x) for array in self._triples)
+        terms = values * be.xp.moveaxis(x, axis, -1)[..., columns]
+        return be.xp.moveaxis(be.add_at(terms, rows, self._size), -1, axis)
+
+    def tosparse(self) -> csr_array:
+        """See `Operator.tosparse`."""
+        return self._matrix.copy()
+
+
+def through(stencil: Stencil, x: NDArray[Any], axis: int) -> NDArray[Any]:
+    """A stencil's product, in a fresh float64 array."""
+    out = np.empty((*x.shape[:axis], stencil.rows, *x.shape[axis + 1 :]))
+    stencil.run(x, axis, out)
+    return out
+
+
+class Differenced(Sparse):
+    """Differences, then a CSR matrix."""
+
+    _right: Stencil
+
+    def _product(self, x: NDArray[Any], axis: int) -> NDArray[Any]:
+        return super()._product(through(self._right, x, axis) if self._right.right else x, axis)
+
+    def _trace(self, be: Backend, x: Array, axis: int) -> Array:
+        return super()._trace(be, portable.along(be, axis, portable.product, self._right, x), axis)
+
+    def tosparse(self) -> csr_array:
+        """See `Operator.tosparse`."""
+        return csr_array(self._matrix @ difference_matrix(self._right))
+
+
+@dataclass(eq=False, repr=False)
+class Cross(Differenced):
+    """One form between two spaces: differences on each side of a sparse G."""
+
+    form: Form
+
+    def __post_init__(self) -> None:
+        left, middle, self._right = assembly.cross(self.form)
+        self._hold(middle)
+        self._left = left
+        self._back = replace(left, rows=left.columns, columns=left.rows, left=left.right, right=0)
+        self._describe((self.form.rows.dim,), (self.form.columns.dim,), False, False)
+
+    def _product(self, x: NDArray[Any], axis: int) -> NDArray[Any]:
+        g = super()._product(x, axis)
+        return through(self._back, g, axis) if self.form.a else g
+
+    def _run(
+        self, x: NDArray[Any], axis: int, out: NDArray[Any] | None = None,
+        y: NDArray[Any] | None = None, scale: float = 1.0, add: bool = False,
+    ) -> Any:  # fmt: skip
+        if out is not None or y is None:
+            return super()._run(x, axis, out, y, scale, add)
+        u = through(self._left, y, axis)
+        return scale * np.vecdot(u, super()._product(x, axis), axis=axis)
+
+    def _trace(self, be: Backend, x: Array, axis: int) -> Array:
+        return portable.along(be, axis, portable.product, self._back, super()._trace(be, x, axis))
+
+    def _trace_form(self, be: Backend, y: Array, x: Array, axis: int) -> Array:
+        u = portable.along(be, axis, portable.product, self._left, y)
+        return (u * super()._trace(be, x, axis)).sum(axis)
+
+    def _flip(self) -> "Cross":
+        return Cross(self.form.transposed())
+
+    def _entries(self) -> Entries:
+        return self.form.entries()
+
+    def _identity(self) -> Hashable:
+        return self.form
+
+    def _label(self) -> str:
+        return f"{self.form} between two spaces"
+
+    def tosparse(self) -> csr_array:
+        """See `Operator.tosparse`."""
+        return csr_array(difference_matrix(self._left).T @ super().tosparse())

@@ -1,0 +1,125 @@
+"""Sums of Kronecker products, in a basis that makes two forms on each axis diagonal.
+
+With at most two forms an axis, as in mass plus membrane, that is the inverse. Otherwise the
+diagonal in that basis preconditions SciPy's conjugate gradients.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+from scipy.sparse.linalg import LinearOperator, cg, gmres
+
+from gramsym.errors import IllConditionedError, LimitError
+from gramsym.operators.banded import Banded
+from gramsym.operators.base import Floats, Operator
+from gramsym.operators.forms import Form
+from gramsym.operators.kronecker import Kronecker
+from gramsym.operators.nulls import structural, tensor_null_modes
+from gramsym.operators.solvers.accuracy import ill_conditioned, refine
+from gramsym.operators.solvers.pseudo import project
+
+MAX_AXIS = 5000
+MAX_ITERATIONS = 2000
+
+
+def _axis_basis(factors: Sequence[Any]) -> tuple[Floats, Operator, bool]:
+    """Eigenvectors of the stiffest form against a mass, that mass, and whether no other is left."""
+    if factors[0].shape[0] > MAX_AXIS:
+        raise LimitError(
+            f"an axis has {factors[0].shape[0]} coefficients; this solve takes at most {MAX_AXIS}. "
+            "Pass the operator to scipy.sparse.linalg.cg."
+        )
+    forms = sorted((f for f in factors if isinstance(f, Banded) and f.symmetric), key=_order)
+    space = factors[0].form.rows
+    usable = forms and forms[0].form.a == 0 and (null := structural(forms[0])) is not None
+    mass = forms[0] if usable and not null.size else Banded(Form(space, space, 0, 0))
+    stiff = forms[-1] if forms else mass
+    dense = mass.toarray()
+    try:
+        _, basis = linalg.eigh(stiff.toarray(), dense)
+    except linalg.LinAlgError:
+        raise ill_conditioned(math.inf) from None
+    null = structural(stiff)
+    if null is not None and null.size:
+        # Put the exact null vectors in place of the computed ones, whose errors λ would magnify.
+        basis[:, : null.shape[1]] = null
+        basis = linalg.solve_triangular(linalg.cholesky(basis.T @ dense @ basis), basis.T, "T").T
+    return basis, mass, all(f is mass or f is stiff for f in factors)
+
+
+def _order(factor: Banded) -> int:
+    return factor.form.a
+
+
+class Diagonalised:
+    """Fast diagonalisation, alone or as a preconditioner; `null` holds modes to leave out."""
+
+    def __init__(self, op: Kronecker, null: Floats | None = None) -> None:
+        self._op, self._null = op, null
+        axes = [list(dict.fromkeys(axis)) for axis in zip(*(f for _, f in op.expanded), strict=True)]
+        self._bases, self._masses, complete = zip(*map(_axis_basis, axes), strict=True)
+        self._direct = all(complete)
+        energies = [
+            {factor: factor.energy(basis) for factor in axis}
+            for axis, basis in zip(axes, self._bases, strict=True)
+        ]
+        self._diagonal = np.zeros(op.row_shape)
+        for weight, factors in op.expanded:
+            lines = [each[factor] for each, factor in zip(energies, factors, strict=True)]
+            self._diagonal += float(weight) * reduce(np.multiply.outer, lines)
+        if null is not None:
+            self._diagonal[tensor_null_modes(op)] = np.inf
+        if not self._diagonal.all():
+            raise ill_conditioned(math.inf)
+        self._diagonal = self._diagonal.ravel()
+
+    def _change(self, z: Floats, back: bool) -> Floats:
+        """One vector to the eigenbasis or back; each product also rotates the axes by one."""
+        for basis in self._bases:
+            z = z.reshape(len(basis), -1).T @ (basis.T if back else basis)
+        return z.ravel()
+
+    def _solve_one(self, b: Floats) -> Floats:
+        modes = self._change(b, False)
+        if self._direct or not np.isfinite(modes).all():
+            return self._change(modes / self._diagonal, True)
+        # Scaled on both sides, so that the residual that CG watches is the error in energy.
+        scale = 1 / np.sqrt(np.abs(self._diagonal))
+
+        def scaled(u: Floats) -> Floats:
+            return scale * self._change(self._op.apply(self._change(scale * u, True)), False)
+
+        system = LinearOperator(self._op.shape, scaled, dtype=np.float64)
+        method, limit = (cg, MAX_ITERATIONS) if self._op.semidefinite else (gmres, 100)
+        u, failure = method(system, scale * modes, rtol=1e-7, maxiter=limit)
+        if failure:
+            raise IllConditionedError(
+                f"{method.__name__} did not converge in {MAX_ITERATIONS} iterations: the operator "
+                "is singular or badly conditioned. Add a mass term, or raise its weight."
+            )
+        return self._change(scale * u, True)
+
+    def _approximate(self, b: Floats) -> Floats:
+        b = b if self._null is None else project(self._null, b)
+        z = np.empty(b.shape)
+        for outer, lane in np.ndindex(len(b), b.shape[2]):
+            z[outer, :, lane] = self._solve_one(b[outer, :, lane])
+        return z if self._null is None else project(self._null, z)
+
+    def solve(self, b: Floats) -> Floats:
+        """See `Solver`."""
+        return refine(self._op, self._approximate, b)
+
+    def logdet(self) -> tuple[float, float]:
+        """See `Solver`."""
+        values, total = self._diagonal, 0.0
+        if self._direct:
+            total = sum(len(values) // mass.shape[0] * mass.logdet() for mass in self._masses)
+        else:
+            values = self._op.eigenvalues()
+        moduli = np.abs(values)
+        return float(np.sign(np.prod(values / moduli).real)), total + float(np.log(moduli).sum())

@@ -1,0 +1,56 @@
+"""Any square one-dimensional operator: sparse LU of its rounded entries, then refinement."""
+
+import math
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import splu
+
+from gramsym.operators.base import Floats, Operator
+from gramsym.operators.products import apply
+from gramsym.operators.solvers.accuracy import Solver, ill_conditioned, refine
+
+
+class Pivoted:
+    """Refinement of SuperLU's solution, or of the solution by `nearby` if that is given."""
+
+    def __init__(self, op: Operator, nearby: Solver | None = None) -> None:
+        self._op, self._nearby = op, nearby
+        if nearby is None:
+            try:
+                self._lu = splu(op.tosparse().tocsc())
+            except RuntimeError:
+                raise ill_conditioned(math.inf) from None
+        # Small corrections prove nothing if the factors have lost a mode altogether, so first see
+        # that an error in every mode does die out.
+        error = np.random.default_rng(0).normal(size=(1, op.shape[0], 1))
+        self._rate = 0.0
+        for _ in range(6):
+            error /= np.abs(error).max()
+            error -= self._approximate(apply(op, error, 1))
+            rate = float(np.abs(error).max())
+            if not rate < 0.3:
+                raise ill_conditioned(math.inf)
+            self._rate = max(self._rate, rate)
+            if rate < 1e-12:
+                break
+
+    def _approximate(self, b: Floats) -> Floats:
+        if self._nearby:
+            return self._nearby.solve(b)
+        columns = self._lu.solve(b.transpose(1, 0, 2).reshape(b.shape[1], -1))
+        return np.asarray(columns).reshape(b.shape[1], len(b), -1).transpose(1, 0, 2)
+
+    def solve(self, b: Floats) -> Floats:
+        """See `Solver`."""
+        return refine(self._op, self._approximate, b)
+
+    def logdet(self) -> tuple[float, float]:
+        """See `Solver`."""
+        if self._nearby or self._rate > 1e-8:
+            raise ill_conditioned(self._rate)
+        pivots, n = self._lu.U.diagonal(), self._op.shape[0]
+        exchanges = csr_array((np.ones(n), (self._lu.perm_r, self._lu.perm_c)))
+        parity = (-1) ** (n - connected_components(exchanges)[0])
+        return float(parity * np.prod(np.sign(pivots))), float(np.log(np.abs(pivots)).sum())

@@ -1,0 +1,97 @@
+"""Weighted sums of operators. The terms stay apart, so a huge one cannot swamp a small one."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from gramsym.exact.factors import Entries
+from gramsym.kernels.portable import Backend
+from gramsym.operators.base import Array, Floats, Operator
+from gramsym.operators.forms import Form
+
+
+@dataclass(eq=False, repr=False)
+class Sum(Operator):
+    """``Σ weight · term``; `square` says that it expands an integral ∫(Lf)² w with w ≥ 0."""
+
+    terms: tuple[tuple[Fraction, Operator], ...]
+    square: bool = False
+
+    def __post_init__(self) -> None:
+        self._floats = [(float(weight), term) for weight, term in self.terms]
+        first = self.terms[0][1]
+        semidefinite = self.square or all(w >= 0 and term.semidefinite for w, term in self.terms)
+        symmetric = semidefinite or is_symmetric((w, (leaf,)) for w, leaf in self._leaves())
+        self._describe(first.row_shape, first.column_shape, symmetric, semidefinite)
+
+    def _run(
+        self, x: NDArray[Any], axis: int, out: NDArray[Any] | None = None,
+        y: NDArray[Any] | None = None, scale: float = 1.0, add: bool = False,
+    ) -> Any:  # fmt: skip
+        total = None
+        for weight, term in self._floats:
+            value = term._run(x, axis, out, y, scale * weight, add)
+            total, add = value if total is None else total + value, True
+        return total
+
+    def _trace(self, be: Backend, x: Array, axis: int) -> Array:
+        return sum(weight * term._trace(be, x, axis) for weight, term in self._floats)
+
+    def _trace_form(self, be: Backend, y: Array, x: Array, axis: int) -> Array:
+        return sum(weight * term._trace_form(be, y, x, axis) for weight, term in self._floats)
+
+    def _flip(self) -> "Sum":
+        return Sum(tuple((weight, term.T) for weight, term in self.terms))
+
+    def _entries(self) -> Entries:
+        return add_entries((weight, term._entries()) for weight, term in self.terms)
+
+    def _leaves(self) -> list[tuple[Fraction, Operator]]:
+        weights: dict[Hashable, Fraction] = defaultdict(Fraction)
+        leaves = {}
+        for outer, term in self.terms:
+            for inner, leaf in term._leaves():
+                weights[leaf._identity()] += outer * inner
+                leaves[leaf._identity()] = leaf
+        return [(weight, leaves[key]) for key, weight in weights.items() if weight]
+
+    def _label(self) -> str:
+        return " + ".join(f"{weight:g} × ({term._label()})" for weight, term in self._floats)
+
+    def _diagonals(self) -> Floats:
+        bands = [weight * term._diagonals() for weight, term in self._floats]
+        width = max(map(len, bands))
+        return np.sum([np.pad(b, [((width - len(b)) // 2,) * 2, (0, 0)]) for b in bands], axis=0)
+
+    def tosparse(self) -> csr_array:
+        """See `Operator.tosparse`."""
+        return sum(weight * term.tosparse() for weight, term in self._floats)
+
+
+def add_entries(terms: Iterable[tuple[Fraction, Entries]]) -> Entries:
+    """A weighted sum of exact matrices."""
+    total: Entries = defaultdict(Fraction)
+    for weight, entries in terms:
+        for place, value in entries.items():
+            total[place] += weight * value
+    return dict(total)
+
+
+def is_symmetric(terms: Iterable[tuple[Fraction, tuple[Operator, ...]]]) -> bool:
+    """Whether transposing every factor of every term gives the same terms again."""
+
+    def mirror(leaf: Operator) -> Hashable:
+        key = leaf._identity()
+        return key.transposed() if isinstance(key, Form) else (key, "transposed")
+
+    balance: dict[Hashable, Fraction] = defaultdict(Fraction)
+    for weight, factors in terms:
+        balance[tuple(leaf._identity() for leaf in factors)] += weight
+        balance[tuple(map(mirror, factors))] -= weight
+    return not any(balance.values())

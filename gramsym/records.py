@@ -1,0 +1,31 @@
+"""Frozen records that remember what they work out."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class remembered(Generic[T]):
+    """A property computed on first use.
+
+    `functools.cached_property` holds a lock on Python 3.11, which a forked worker can inherit
+    while taken and which `torch.compile` cannot trace. Here racing threads each compute the value.
+    """
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self.compute, self.name, self.__doc__ = compute, compute.__name__, compute.__doc__
+
+    def __get__(self, record: Any, owner: type | None = None) -> T:
+        if record is None:
+            return self  # type: ignore[return-value]
+        value = record.__dict__[self.name] = self.compute(record)
+        return value
+
+
+class Record:
+    """Base of dataclasses that pickle their fields and leave what they remember behind."""
+
+    def __getstate__(self: Any) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
