@@ -29,3 +29,12 @@ class Record:
 
     def __getstate__(self: Any) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def untraced(function: T) -> T:
+    """Have `torch.compile` call a function while it traces, and keep the result as a constant.
+
+    This is the mark that `torch.compiler.assume_constant_result` sets, without importing PyTorch.
+    """
+    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return function

@@ -14,6 +14,12 @@ class Backend(Protocol):
     def constant(self, values: Any, like: Any) -> Any:
         """A NumPy array on the device of `like`, in its dtype unless it holds indices."""
 
+    def moveaxis(self, x: Any, source: int, destination: int) -> Any:
+        """As in NumPy."""
+
+    def concatenate(self, parts: Sequence[Any], axis: int, /) -> Any:
+        """As in NumPy."""
+
     def pad(self, x: Any, before: int, after: int) -> Any:
         """Zeros at both ends of the last axis."""
 
@@ -27,7 +33,7 @@ def _rows(be: Backend, stencil: Stencil, stored: Any, like: Any) -> Any:
         return table
     head = stencil.head
     same = be.xp.broadcast_to(table[..., head : head + 1], (*table.shape[:-1], stencil.skip))
-    return be.xp.concatenate([table[..., :head], same, table[..., head:]], axis=-1)
+    return be.concatenate([table[..., :head], same, table[..., head:]], -1)
 
 
 def _extend(be: Backend, x: Any, before: int, after: int, periodic: bool) -> Any:
@@ -40,7 +46,7 @@ def _extend(be: Backend, x: Any, before: int, after: int, periodic: bool) -> Any
     if not periodic:
         return be.pad(x, before, after)
     parts = [x[..., n - before % n :], *[x] * (before // n + 1 + after // n), x[..., : after % n]]
-    return be.xp.concatenate(parts, axis=-1)
+    return be.concatenate(parts, -1)
 
 
 def _weighted(be: Backend, stencil: Stencil, x: Any, level: int) -> Any:
@@ -65,7 +71,7 @@ def middle(be: Backend, stencil: Stencil, d: Any) -> Any:
     after = size + width - 1 - stencil.lower - d.shape[-1]
     d = _extend(be, d, stencil.lower, after, stencil.periodic)
     diagonals = _rows(be, stencil, stencil.diagonals, d)[..., :size] * stencil.scale
-    total = diagonals[..., 0, :] * d[..., :size]
+    total = diagonals[..., 0, :] * (d[..., :size] if width > 1 else d)
     for m in range(1, width):
         total = total + diagonals[..., m, :] * d[..., m : m + size]
     return total
@@ -87,7 +93,7 @@ def product(be: Backend, stencil: Stencil, x: Any) -> Any:
 
 def along(be: Backend, axis: int, stage: Any, stencil: Stencil, x: Any, *more: Any) -> Any:
     """One of the stages above along another axis than the last."""
-    return be.xp.moveaxis(stage(be, stencil, be.xp.moveaxis(x, axis, -1), *more), -1, axis)
+    return be.moveaxis(stage(be, stencil, be.moveaxis(x, axis, -1), *more), -1, axis)
 
 
 def form(be: Backend, stencil: Stencil, y: Any, x: Any) -> Any:

@@ -43,8 +43,8 @@ class Banded(Operator):
         return portable.along(be, axis, portable.product, self.stencil, x)
 
     def _trace_form(self, be: Backend, y: Array, x: Array, axis: int) -> Array:
-        last = be.xp.moveaxis(x, axis, -1)
-        other = last if y is x else be.xp.moveaxis(y, axis, -1)
+        last = be.moveaxis(x, axis, -1)
+        other = last if y is x else be.moveaxis(y, axis, -1)
         return portable.form(be, self.stencil, other, last)
 
     def _flip(self) -> "Banded":

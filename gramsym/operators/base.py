@@ -18,7 +18,7 @@ from gramsym.exact.factors import Entries
 from gramsym.operators import products
 from gramsym.operators.arrays import require_room
 from gramsym.rationals import rational
-from gramsym.records import remembered
+from gramsym.records import untraced
 
 if TYPE_CHECKING:
     from gramsym.kernels.portable import Backend
@@ -62,7 +62,9 @@ class Operator(LinearOperator):  # type: ignore[misc]
     def _describe(self, rows: Shape, columns: Shape, symmetric: bool, semidefinite: bool) -> None:
         super().__init__(np.float64, (math.prod(rows), math.prod(columns)))
         self.row_shape, self.column_shape = rows, columns
-        self.symmetric, self.semidefinite = symmetric, semidefinite
+        self.symmetric, self.semidefinite = symmetric and rows == columns, semidefinite
+        # Solvers, compiled functions and the transpose, each made on first use.
+        self._kept: dict[Hashable, Any] = {}
         self._handle = next(_HANDLES)
         BY_HANDLE[self._handle] = self
 
@@ -153,11 +155,6 @@ class Operator(LinearOperator):  # type: ignore[misc]
         """
         return products.solve(self, b, axis, pseudo)
 
-    @remembered
-    def _kept(self) -> dict[Hashable, Any]:
-        """Solvers and compiled functions, which live as long as the operator."""
-        return {}
-
     def _solver(self, pseudo: bool = False) -> Any:
         if pseudo not in self._kept:
             from gramsym.operators.solvers.choice import choose
@@ -213,10 +210,14 @@ class Operator(LinearOperator):  # type: ignore[misc]
 
     # Algebra.
 
-    @remembered
+    @property
     def T(self) -> "Operator":
         """The transpose."""
-        return self if self.symmetric else self._flip()
+        if self.symmetric:
+            return self
+        _prepare_transpose(self._handle)
+        transposed: Operator = self._kept["T"]
+        return transposed
 
     def __add__(self, other: Any) -> Any:
         if isinstance(other, Operator):
@@ -249,7 +250,8 @@ class Operator(LinearOperator):  # type: ignore[misc]
         return products.apply(self, c, 0)
 
     def __rmatmul__(self, c: Array) -> Array:
-        return products.apply(self.T, c, -len(self.row_shape))
+        shaped = tuple(np.shape(c))[-len(self.row_shape) :] == self.row_shape
+        return products.apply(self.T, c, -len(self.row_shape) if shaped else -1)
 
     def _matvec(self, x: NDArray[Any]) -> NDArray[Any]:
         shaped = np.asarray(x, np.result_type(x, np.float64)).reshape(self.column_shape + x.shape[1:])
@@ -270,6 +272,13 @@ class Operator(LinearOperator):  # type: ignore[misc]
 
     def _label(self) -> str:
         raise NotImplementedError
+
+
+@untraced
+def _prepare_transpose(handle: int) -> None:
+    op = BY_HANDLE[handle]
+    if "T" not in op._kept:
+        op._kept["T"] = op._flip()
 
 
 def _combine(*terms: tuple[Any, Operator]) -> Operator:

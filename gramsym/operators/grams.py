@@ -84,7 +84,7 @@ def gram(
     ] or [(Fraction(0), term(0, 0))]
     if len(terms) == 1 and terms[0][0] == 1:
         return terms[0][1]
-    return Sum(tuple(terms), square=left == right and terms[0][1].semidefinite)
+    return Sum(tuple(terms), square=other is space and left == right and terms[0][1].semidefinite)
 
 
 def _weight(weight: Any) -> Weight:
@@ -112,13 +112,14 @@ def common_interval(
     domains = [space.exact_domain for space in spaces]
     low, high = domains[0] if over is None else as_interval(over, "over")
     for start, end in domains:
-        if float(low) < float(start) or float(high) > float(end):
+        slack = (high - low) / 10**6
+        low = start if float(low) == float(start) and abs(low - start) < slack else low
+        high = end if float(high) == float(end) and abs(high - end) < slack else high
+        if low < start or high > end:
             raise InputError(
                 f"[{float(low)}, {float(high)}] is not inside the domain [{float(start)}, "
                 f"{float(end)}]. Pass over=(low, high) within the domain of every space."
             )
-        low = start if float(low) == float(start) else low
-        high = end if float(high) == float(end) else high
     low, high = max(low, *(d[0] for d in domains)), min(high, *(d[1] for d in domains))
     return None if all(domain == (low, high) for domain in domains[:2]) else (low, high)
 

@@ -53,12 +53,26 @@ class Sparse(Staged):
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
         values, rows, columns = (be.constant(array, x) for array in self._triples)
-        terms = values * be.xp.moveaxis(x, axis, -1)[..., columns]
-        return be.xp.moveaxis(be.add_at(terms, rows, self._size), -1, axis)
+        terms = values * be.moveaxis(x, axis, -1)[..., columns]
+        return be.moveaxis(be.add_at(terms, rows, self._size), -1, axis)
 
     def tosparse(self) -> csr_array:
         """See `Operator.tosparse`."""
         return self._matrix.copy()
+
+
+@dataclass(eq=False, repr=False)
+class Stored(Sparse):
+    """A matrix with no exact counterpart."""
+
+    matrix: csr_array
+
+    def __post_init__(self) -> None:
+        self._hold(self.matrix)
+        self._describe(self.matrix.shape[:1], self.matrix.shape[1:], False, False)
+
+    def _flip(self) -> "Stored":
+        return Stored(self.matrix.T.tocsr())
 
 
 def through(stencil: Stencil, x: NDArray[Any], axis: int) -> NDArray[Any]:

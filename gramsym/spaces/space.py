@@ -296,17 +296,19 @@ class Space(Record):
         slack = 4 * (self.degree + 1) * np.spacing(np.abs(own).max())
         return own.shape == knots.shape and bool(np.abs(own - knots).max() <= slack)
 
+    @remembered
+    def _outline(self) -> tuple[Any, ...]:
+        return self.degree, self.cells, self.periodic, self.spacing, self.exact_domain
+
     def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Space)
-            and hash(self) == hash(other)
-            and (self.degree, self.cells, self.ends, self.spacing)
-            == (other.degree, other.cells, other.ends, other.spacing)
-            and np.array_equal(self._points, other._points)
-        )
+        if self is other or not isinstance(other, Space) or self._outline != other._outline:
+            return self is other
+        if self.ends == other.ends:
+            return np.array_equal(self._points, other._points)
+        return np.array_equal(self.fine_knots, other.fine_knots)
 
     def __hash__(self) -> int:
-        return hash((self.degree, self.cells, self._points[0], self._points[-1]))
+        return hash(self._outline)
 
     def __repr__(self) -> str:
         grid = "uniform" if self.spacing else "non-uniform"

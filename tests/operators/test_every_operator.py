@@ -21,7 +21,7 @@ def draw(shape, *batch):
 @pytest.mark.parametrize("name", zoo.ALL)
 def test_dense_equivalence_and_adjoint(name):
     op, matrix = zoo.with_matrix(name)
-    c, d = draw(op.column_shape, 3), draw(op.row_shape, 3)
+    c, d = draw(op.column_shape, 3), np.flip(draw(op.row_shape, 3))
     flat_c, flat_d = c.reshape(-1, 3), d.reshape(-1, 3)
     assert_close(op.toarray(), matrix)
     assert_close(op @ c, (matrix @ flat_c).reshape(d.shape))

@@ -18,6 +18,7 @@ from gramsym.operators.products import solve_real
 
 xp = jnp
 is_complex = jnp.iscomplexobj
+moveaxis, concatenate = jnp.moveaxis, jnp.concatenate
 
 _SELF = assume(Backend, sys.modules[__name__])
 

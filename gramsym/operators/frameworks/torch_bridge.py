@@ -17,6 +17,8 @@ from gramsym.operators.products import blank, energy_and_slope, real_energy
 
 xp = torch
 is_complex = torch.is_complex
+# Their aliases under NumPy's names lack batching rules.
+moveaxis, concatenate = torch.movedim, torch.cat
 
 _SELF = assume(Backend, sys.modules[__name__])
 _CONSTANTS: dict[tuple[int, torch.device, torch.dtype], Tensor] = {}

@@ -6,7 +6,8 @@ from gramsym.errors import IllConditionedError, InputError, SingularError
 from gramsym.operators.base import Operator
 from gramsym.operators.kronecker import Kronecker
 from gramsym.operators.nulls import is_singular, null_space
-from gramsym.operators.solvers.accuracy import TOLERANCE, Solver, ill_conditioned
+from gramsym.operators.solvers import polished
+from gramsym.operators.solvers.accuracy import TOLERANCE, Solver
 from gramsym.operators.solvers.definite import banded_terms, eliminate
 from gramsym.operators.solvers.diagonalised import Diagonalised
 from gramsym.operators.solvers.fourier import Fourier, is_circulant
@@ -53,13 +54,13 @@ def _line(op: Operator) -> Solver:
         solver, error = eliminate(op)
         if solver and error <= TOLERANCE:
             return solver
-        if op.semidefinite:
-            raise ill_conditioned(error)
+        if solver and error <= polished.MAX_ERROR and op.shape[0] <= polished.MAX_SIZE:
+            return polished.Polished(op, solver)
     try:
         return Pivoted(op)
     except IllConditionedError:
         # Rounding has lost the small terms. The symmetric part may be close enough to refine from.
-        nearby = eliminate((op + op.T) / 2)[0] if banded_terms(op + op.T) else None
+        nearby = eliminate((op + op.T) / 2)[0] if not op.symmetric and banded_terms(op + op.T) else None
         if nearby is None:
             raise
         return Pivoted(op, nearby)

@@ -9,7 +9,7 @@ from scipy.sparse.linalg import splu
 
 from gramsym.operators.base import Floats, Operator
 from gramsym.operators.products import apply
-from gramsym.operators.solvers.accuracy import Solver, ill_conditioned, refine
+from gramsym.operators.solvers.accuracy import JITTER, TOLERANCE, Solver, ill_conditioned, mismatch, refine, trial_loads
 
 
 class Pivoted:
@@ -24,17 +24,19 @@ class Pivoted:
                 raise ill_conditioned(math.inf) from None
         # Small corrections prove nothing if the factors have lost a mode altogether, so first see
         # that an error in every mode does die out.
-        error = np.random.default_rng(0).normal(size=(1, op.shape[0], 1))
-        self._rate = 0.0
-        for _ in range(6):
-            error /= np.abs(error).max()
-            error -= self._approximate(apply(op, error, 1))
-            rate = float(np.abs(error).max())
-            if not rate < 0.3:
-                raise ill_conditioned(math.inf)
-            self._rate = max(self._rate, rate)
-            if rate < 1e-12:
-                break
+        loads = trial_loads(op)
+        with np.errstate(invalid="ignore", over="ignore"):
+            error = self._approximate(loads[..., 1:])
+            sizes = [np.abs(error).max()]
+            while len(sizes) == 1 or sizes[-1] > 1e-10 * sizes[0]:
+                error -= self._approximate(apply(op, error, 1))
+                sizes.append(np.abs(error).max())
+                if not sizes[-1] < 0.3 * sizes[-2]:
+                    raise ill_conditioned(math.inf)
+        self._rate = float(sizes[1] / sizes[0])
+        z = self.solve(loads)
+        if (change := mismatch(z - self.solve(JITTER * loads) / JITTER, z)) > TOLERANCE:
+            raise ill_conditioned(change)
 
     def _approximate(self, b: Floats) -> Floats:
         if self._nearby:

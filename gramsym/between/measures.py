@@ -1,0 +1,138 @@
+"""Distances between splines, and areas of closed curves."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from gramsym.between.transfers import axis_pairs
+from gramsym.derivatives import Derivative, as_derivative
+from gramsym.errors import InputError
+from gramsym.operators import Operator, gram, kron
+from gramsym.operators.arrays import cast, locate, require_room, working
+from gramsym.operators.assembly import differences
+from gramsym.operators.base import Array
+from gramsym.operators.grams import combine, common_interval, multi_indices
+from gramsym.operators.quadrature import Pieces, gauss, shared_pieces
+from gramsym.operators.rectangular import Differenced, Stored
+from gramsym.rationals import whole
+from gramsym.spaces import Space, TensorSpace
+
+
+@dataclass(eq=False, repr=False)
+class _AtNodes(Differenced):
+    """A derivative at the Gauss nodes of some pieces, times the roots of the nodes' weights."""
+
+    space: Space
+    pieces: Pieces
+    derivative: int
+    exactness: int
+
+    def __post_init__(self) -> None:
+        nodes, shares = gauss(self.exactness)
+        self._right, factors = differences(self.space, self.derivative)
+        matrix = self.pieces.matrix(self.pieces.values(self.derivative, nodes), self._right.rows)
+        unit = float(self.space.spacing or 1)
+        roots = np.sqrt(np.outer(self.pieces.width * unit, shares)) / unit**self.derivative
+        matrix.data *= factors[matrix.indices] * roots.repeat(self.space.degree - self.derivative + 1)
+        self._hold(matrix)
+        self._describe(matrix.shape[:1], (self.space.dim,), False, False)
+
+    def _flip(self) -> Operator:
+        return Stored(self.tosparse().T.tocsr())
+
+
+def _at_nodes(first: Space, second: Space, operator: Derivative) -> list[Operator]:
+    """Each space's side of the exact quadrature of (Lf − Lg)²."""
+    spaces = [first, second]
+    common_interval(spaces[::-1], None)
+    pieces = shared_pieces(spaces, common_interval(spaces, None))
+    terms = operator.terms or ((0, Fraction(0)),)
+    exactness = 2 * (max(first.degree, second.degree) - terms[0][0])
+    sides = []
+    for space, own in zip(spaces, pieces, strict=True):
+        space.require_integrable(operator.highest)
+        sides.append(combine([(w, _AtNodes(space, own, k, exactness)) for k, w in terms]))
+    return sides
+
+
+def distance(
+    first: Space | TensorSpace,
+    c: Array,
+    second: Space | TensorSpace,
+    d: Array,
+    derivative: int | Derivative = 0,
+    *,
+    axis: int = 0,
+) -> Array:
+    """``(∫ |f^(r) − g^(r)|² dx)^½`` for the spline c of `first` and the spline d of `second`.
+
+    The spaces may differ in degree, knots and ends, but share a domain. The two splines are
+    subtracted before anything is squared, so nearly equal ones keep their digits.
+
+    Axes after the coefficients are the components of a curve or field and are summed over; axes
+    before `axis` are a batch.
+
+    Examples
+    --------
+    >>> V, W = Space.uniform(1, 1, "clamped", (0, 1)), Space.uniform(2, 1, "clamped", (0, 1))
+    >>> round(float(distance(V, [0, 1], W, [0, 0, 1])) ** -2, 9)  # x and x²
+    30.0
+    """
+    pairs = axis_pairs(first, second)
+    if len(pairs) == 1:
+        terms = [(1, [as_derivative(derivative)])]
+    else:
+        r = whole(derivative, "derivative")
+        pairs[0][0].require_integrable(r)
+        alphas = multi_indices(r, len(pairs), r)
+        terms = [(int(w), [as_derivative(k) for k in alpha]) for w, alpha in alphas]
+    (x, x_dtype, bridge), (y, y_dtype, y_bridge) = working(c, "c"), working(d, "d")
+    if bridge is not y_bridge:
+        raise TypeError(f"c is a {type(c).__name__} and d is a {type(d).__name__}. Convert one.")
+    shapes = [tuple(space.dim for space in side) for side in zip(*pairs, strict=True)]
+    start = locate(x, axis, shapes[0], "c")
+    locate(y, axis, shapes[1], "d")
+    end = start + len(pairs)
+    if x.shape[:start] + x.shape[end:] != y.shape[:start] + y.shape[end:]:
+        raise InputError(
+            f"c has shape {tuple(x.shape)} and d has {tuple(y.shape)}. Give them the same "
+            "components and batch."
+        )
+    xp = bridge.xp if bridge else np
+    if not bridge:
+        x, y = (z.astype(np.promote_types(z.dtype, np.float64), copy=False) for z in (x, y))
+    norms = []
+    for weight, operators in terms:
+        axes = [_at_nodes(*pair, each) for pair, each in zip(pairs, operators, strict=True)]
+        left, right = (kron(*side) for side in zip(*axes, strict=True))
+        if len(pairs) > 1:
+            require_room(left.row_shape, "distance()", "Use transfer() and gram().energy().")
+        gap: Any = left.apply(x, start) - right.apply(y, start)
+        flat = gap.reshape(*gap.shape[:start], math.prod(gap.shape[start:]))
+        norms.append(math.sqrt(weight) * xp.linalg.vector_norm(flat, axis=-1))
+    total = xp.linalg.vector_norm(xp.stack(norms), axis=0)
+    return cast(total, xp.promote_types(x_dtype, y_dtype), bridge)
+
+
+def area(space: Space, points: Array) -> Array:
+    """The signed area ∮ x dy inside a closed plane curve; positive if it runs anticlockwise.
+
+    `points` has shape ``(space.dim, 2)``, or ``(space.dim, …, 2)`` for a batch of curves.
+
+    Examples
+    --------
+    >>> float(area(Space.uniform(1, 4, "periodic"), [[0, 0], [2, 0], [2, 1], [0, 1]]))
+    2.0
+    """
+    if not isinstance(space, Space):
+        raise TypeError(f"got a {type(space).__name__}. Pass a periodic Space.")
+    if not space.periodic:
+        raise InputError(f"{space} holds open curves, which have no area. Use ends='periodic'.")
+    z, dtype, bridge = working(points, "points")
+    if z.ndim < 2 or (len(z), z.shape[-1]) != (space.dim, 2):
+        raise InputError(f"points has shape {tuple(z.shape)}. Pass shape ({space.dim}, 2).")
+    # Measured from a point of the curve, so that a distant origin costs no digits.
+    return cast(gram(space, (0, 1)).inner(z[..., 0] - z[0, ..., 0], z[..., 1]), dtype, bridge)

@@ -1,0 +1,90 @@
+"""The normal equations ``(BᵀWB + λQ) c = BᵀWy``, set up once and solved for any λ in O(n)."""
+
+import math
+
+import numpy as np
+
+from gramsym.kernels.nodes import products_kernel
+from gramsym.operators.assembly import mass_band
+from gramsym.operators.quadrature import Pieces, shared_pieces
+from gramsym.operators.solvers.accuracy import JITTER, TOLERANCE, ill_conditioned, mismatch
+from gramsym.operators.solvers.elimination import Elimination, chain
+from gramsym.smoothing.data import Data
+from gramsym.spaces import Space
+from gramsym.spaces.points import Floats
+
+
+def _at_points(space: Space, x: Floats) -> Pieces:
+    """Each point as a piece of no width."""
+    p, knots, unit = space.degree, space.float_knots(), float(space.spacing or 1)
+    first, last = knots.searchsorted(knots[p], "right"), knots.searchsorted(knots[-1 - p])
+    knot = knots.searchsorted(x, "right").clip(first, last) - 1
+    before, after = (x - knots[knot]) / unit, (knots[knot + 1] - x) / unit
+    return Pieces(p, space.gaps, knot - p, before, np.zeros(len(x)), after)
+
+
+class System:
+    """A smoothing problem. `natural` says that the knots are the data's and p = 2r − 1."""
+
+    def __init__(self, space: Space, data: Data, derivative: int, natural: bool) -> None:
+        self.space, self.data, self.derivative = space, data, derivative
+        p, r, size = space.degree, derivative, space.dim
+        points = _at_points(space, data.x)
+        values = points.values(0, np.zeros(1))
+        self._design = points.matrix(values, size)
+        self._loads = (self._design.T @ (data.weights[:, None] * data.y))[None]
+        band = np.zeros((2 * p + 1, size))
+        products_kernel()(values, values, data.weights[None], points.cell, band, True)
+        self._misfit = band[p:]
+
+        penalty = mass_band(shared_pieces([space], None)[0], r, r, size)[p - r :]
+        penalty *= float(space.spacing or 1) ** (1 - 2 * r)
+        if natural:
+            # The minimiser's derivatives r to 2r − 2 vanish at both ends. Saying so changes nothing,
+            # and keeps the equations regular all the way down to λ = 0.
+            penalty[0, : r - 1] *= 1e60
+            penalty[0, size - 2 * r + 1 : size - r] *= 1e60
+        self._penalty = penalty
+        self._chain = chain(space, r, [(0, 0, self._misfit), (r, r, penalty)]) if r else None
+        low, high = space.domain
+        self.length, self.density = high - low, float(data.weights.sum()) / (high - low)
+
+    def lam(self, bandwidth: float) -> float:
+        """The λ that averages over about this distance, whatever the units of x and the weights."""
+        return float(self.density * bandwidth ** (2 * self.derivative))
+
+    def _factor(self, lam: float, scale: float = 1.0) -> Elimination:
+        if self._chain is None:
+            upper = scale * (self._misfit + lam * self._penalty)
+            return Elimination(self.space, *chain(self.space, 0, [(0, 0, upper)]), [1.0])
+        lam = max(lam, 1e-30 * self.lam(self.length / self.space.cells))
+        scales = [scale, *[0.0] * (self.derivative - 1), scale * lam]
+        return Elimination(self.space, *self._chain, scales)
+
+    def _edf(self, factors: Elimination) -> float:
+        costs = (self._chain or chain(self.space, 0, [(0, 0, self._misfit)]))[0][0]
+        return factors.trace(costs, self._misfit)
+
+    def score(self, lam: float) -> tuple[float, float]:
+        """The generalised cross-validation score and the degrees of freedom; NaN if it fails."""
+        factors, data = self._factor(lam), self.data
+        if not factors.positive:
+            return math.nan, math.nan
+        residuals = self._design @ factors.solve(self._loads)[0] - data.y
+        residuals *= residuals
+        edf = self._edf(factors)
+        spare = data.count - edf
+        misfit = float(np.sum(data.weights @ residuals)) + data.scatter
+        return (data.count * misfit / spare**2 if spare > 0 else math.nan), edf
+
+    def solve(self, lam: float) -> tuple[Floats, float]:
+        """The coefficients and the degrees of freedom, once seen not to depend on rounding."""
+        first, second = self._factor(lam), self._factor(lam, JITTER)
+        if not (first.positive and second.positive):
+            raise ill_conditioned(math.inf)
+        c = first.solve(self._loads)
+        change = c - JITTER * second.solve(self._loads)
+        error = mismatch(change, np.maximum(np.abs(c), np.abs(self.data.y).max(axis=0)))
+        if not (error <= TOLERANCE and np.isfinite(c).all()):
+            raise ill_conditioned(error)
+        return c[0] + self.data.centre, self._edf(first)

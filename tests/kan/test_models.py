@@ -1,0 +1,188 @@
+"""Penalties and refinement of whole models, on the real pykan among others."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from oracles import assert_close, nodes
+
+import gramsym as gs
+from gramsym import kan
+
+torch = pytest.importorskip("torch")
+pykan = pytest.importorskip("kan")
+
+
+def network(width=(3, 3, 2), **options):
+    """A pykan model whose knots have been fitted to skewed data."""
+    model = pykan.KAN(list(width), grid=4, k=3, seed=0, auto_save=False, **options)
+    x = torch.randn(200, width[0]) ** 3
+    model.update_grid_from_samples(x)
+    for layer in model.act_fun:
+        layer.scale_sp.data *= torch.rand_like(layer.scale_sp) + 0.5
+        layer.coef.data += torch.randn_like(layer.coef) / 5
+    return model, x
+
+
+def sampled_penalty(layer):
+    """From pykan's own forward pass, differentiated twice by autograd."""
+    total = 0
+    for i, row in enumerate(layer.grid.numpy()):
+        x, w = nodes([gs.Space(3, row)])
+        x = torch.tensor(x, requires_grad=True)
+        splines = layer(x[:, None].expand(-1, layer.in_dim))[3][:, :, i]
+        for edge in (splines * layer.scale_sp[i] * layer.mask[i]).T:
+            (slope,) = torch.autograd.grad(edge.sum(), x, create_graph=True)
+            (bend,) = torch.autograd.grad(slope.sum(), x, create_graph=True)
+            total = total + torch.tensor(w) @ bend**2
+    return total
+
+
+def test_pykan_penalty_and_its_gradients():
+    model = network()[0].double()
+    model.act_fun[0].mask.data[0, 1] = 0
+    trained = [z for layer in model.act_fun for z in (layer.coef, layer.scale_sp)]
+    got, expected = kan.penalty(model), sum(map(sampled_penalty, model.act_fun))
+    assert_close(got.detach(), expected.detach(), 1e-10)
+    for pair in zip(*(torch.autograd.grad(z, trained) for z in (got, expected)), strict=True):
+        assert_close(*pair, 1e-10)
+
+
+def test_never_stale():
+    model, _ = network()
+    before = kan.penalty(model).item()
+    for layer in model.act_fun:
+        layer.grid.data = layer.grid.data * 2
+    assert kan.penalty(model).item() == pytest.approx(before / 8)
+    for layer in model.act_fun:
+        layer.grid.data.mul_(2)
+    assert kan.penalty(model).item() == pytest.approx(before / 64)
+
+
+@pytest.mark.parametrize("factor", [1, 2, 3])
+def test_refine_keeps_the_function_and_training_goes_on(factor):
+    model, x = network()
+    optimizer = torch.optim.Adam(model.parameters(), 1e-3)
+
+    def step():
+        optimizer.zero_grad()
+        (loss := (model(x) - x[:, :2].tanh()).square().mean() + 1e-6 * kan.penalty(model)).backward()
+        optimizer.step()
+        return loss.item()
+
+    step()
+    far = torch.linspace(-80, 80, 500)[:, None].expand(-1, 3)
+    before = model(torch.cat([x, far])).detach(), kan.penalty(model).detach()
+    kan.refine(model, factor, optimizer=optimizer)
+    assert (model.grid, model.act_fun[0].num) == (4 * factor, 4 * factor)
+    assert model.act_fun[1].coef.shape == (3, 2, 4 * factor + 3)
+    assert_close(model(torch.cat([x, far])).detach(), before[0], 2e-6)
+    assert_close(kan.penalty(model).detach(), before[1], 1e-5)
+    losses = [step() for _ in range(5)]
+    assert losses[-1] < losses[0]
+    model.update_grid_from_samples(x)
+
+
+def test_a_refined_pykan_model_saves_and_loads(tmp_path):
+    model, x = network()
+    kan.refine(model)
+    model.saveckpt(str(tmp_path / "model"))
+    assert_close(pykan.KAN.loadckpt(str(tmp_path / "model"))(x).detach(), model(x).detach())
+
+
+def test_a_failed_refinement_changes_nothing():
+    model, _ = network()
+    model.act_fun[1].grid.data[2, 5] = torch.nextafter(model.act_fun[1].grid[2, 4], torch.tensor(9e9))
+    before = {name: z.clone() for name, z in model.state_dict().items()}
+    with pytest.raises(gs.InputError, match=r"act_fun.1.*too narrow"):
+        kan.refine(model)
+    assert all(torch.equal(z, before[name]) for name, z in model.state_dict().items())
+
+
+class Efficient(torch.nn.Module):
+    """The attributes of efficient-kan's layer, holding a pykan layer's splines."""
+
+    def __init__(self, layer, scaled):
+        super().__init__()
+        self.grid_size = layer.num
+        self.register_buffer("grid", layer.grid.detach().clone())
+        weight = layer.coef if scaled else layer.coef * layer.scale_sp[..., None]
+        self.spline_weight = torch.nn.Parameter(weight.detach().transpose(0, 1).contiguous())
+        if scaled:
+            self.spline_scaler = torch.nn.Parameter(layer.scale_sp.detach().T)
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_efficient_kan_layout(scaled):
+    source = network()[0].double()
+    model = torch.nn.Sequential(*(Efficient(layer, scaled) for layer in source.act_fun))
+    expected = sum(map(sampled_penalty, source.act_fun)).detach()
+    assert_close(kan.penalty(model).detach(), expected, 1e-10)
+    kan.refine(model)
+    assert (model[1].spline_weight.shape, model[1].grid_size) == ((2, 3, 11), 8)
+    assert_close(kan.penalty(model).detach(), expected, 1e-10)
+
+
+def test_registering_a_layer():
+    class Mine(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.t = torch.nn.Parameter(torch.tensor([0, 0, 1, 3, 3.0]))
+            self.c = torch.nn.Parameter(torch.tensor([[0, 1, 5.0]]))
+            self.gain = torch.tensor([2.0])
+
+    with pytest.raises(gs.InputError, match="register"):
+        kan.penalty(Mine())
+    kan.register(Mine, coef="c", knots="t", scales="gain")
+    model = Mine()
+    kan.refine(model)
+    assert model.c.tolist() == [[0, 0.5, 1, 3, 5]]
+    (penalty := kan.penalty(model, derivative=1)).backward()
+    assert penalty.item() == pytest.approx(4 * (1 + 8))
+    assert model.t.grad.abs().max() > 0
+
+
+def test_penalty_compiles_and_runs_under_autocast():
+    model, _ = network()
+    torch.compiler.reset()
+    compiled = torch.compile(lambda: kan.penalty(model), fullgraph=True, backend="aot_eager")
+    with torch.autocast("cpu", dtype=torch.bfloat16):
+        for _ in range(2):
+            assert_close(compiled().detach(), kan.penalty(model).detach(), 1e-5)
+            model.act_fun[0].grid.data *= 3
+
+
+WORKER = """
+import sys, torch, torch.distributed as dist
+from gramsym import kan
+
+class Layer(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("grid", torch.arange(10.0).expand(2, 10).clone() ** 1.5)
+        self.spline_weight = torch.nn.Parameter(torch.arange(24.0).reshape(2, 2, 6).sin())
+
+    def forward(self, weight):
+        return weight * kan.penalty(self)
+
+rank, alone = int(sys.argv[1]), Layer()
+dist.init_process_group("gloo", init_method=sys.argv[2], rank=rank, world_size=2)
+shared = torch.nn.parallel.DistributedDataParallel(Layer())
+shared(1.0 + 2 * rank).backward()
+alone(2.0).backward()
+torch.testing.assert_close(shared.module.spline_weight.grad, alone.spline_weight.grad)
+dist.destroy_process_group()
+"""
+
+
+def test_two_process_data_parallel(tmp_path):
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    commands = [[sys.executable, "-c", WORKER, rank, (tmp_path / "store").as_uri()] for rank in "01"]
+    workers = [subprocess.Popen(command, env=loopback) for command in commands]
+    try:
+        assert np.array_equal([worker.wait(180) for worker in workers], [0, 0])
+    finally:
+        for worker in workers:
+            worker.kill()
