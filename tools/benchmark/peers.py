@@ -1,0 +1,73 @@
+"""The fastest ways to the same results without gramsym. Set-up is never timed."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+import gramsym as gs
+
+Product = Callable[[Any], Any]
+
+
+def uneven(degree: int, cells: int, ends: str, rng: np.random.Generator) -> gs.Space:
+    """A space whose cells have widths between 0.5 and 1.5."""
+    return gs.Space.from_breaks(degree, np.r_[0, rng.uniform(0.5, 1.5, cells).cumsum()], ends)
+
+
+def along(matrix: Any, axis: int) -> Product:
+    """A matrix applied along an axis."""
+
+    def product(c: Any) -> Any:
+        if c.ndim < 3 and axis == 0:
+            return matrix @ c
+        front = np.moveaxis(c, axis, 0)
+        flat = matrix @ front.reshape(len(front), -1)
+        return np.moveaxis(flat.reshape(-1, *front.shape[1:]), 0, axis)
+
+    return product
+
+
+def products(space: gs.Space, derivative: int, c: Any, axis: int = 0) -> dict[str, Product]:
+    """Sparse products, and on a uniform grid convolutions with their ends put right."""
+    p, n = space.degree, space.dim
+    matrix = gs.gram(space, derivative).tosparse().astype(c.dtype)
+    found = {"CSR": along(matrix, axis)}
+    if n > 2 * p:
+        found["DIA"] = along(matrix.todia(), axis)
+    if not space.spacing or n <= 6 * p:
+        return found
+    taps, edge = matrix[[n // 2], n // 2 - p : n // 2 + p + 1].toarray()[0], 2 * p
+    if space.periodic:
+        found["correlate1d"] = lambda c: ndimage.correlate1d(c, taps, axis, mode="wrap")
+    rows = np.r_[:edge, n - edge : n]
+    columns = np.r_[: 3 * p, n - 3 * p : n]
+    corners = along(matrix[rows][:, columns].toarray(), axis)
+    place = (slice(None),) * axis + (rows,)
+
+    def mended(convolve: Product) -> Product:
+        def product(c: Any) -> Any:
+            out = convolve(c)
+            out[place] = corners(c.take(columns, axis))
+            return out
+
+        return product
+
+    found.setdefault("correlate1d", mended(lambda c: ndimage.correlate1d(c, taps, axis)))
+    if c.ndim == 1:
+        found["convolve"] = mended(lambda c: np.convolve(c, taps, "same"))
+    return found
+
+
+def bound(found: dict[str, Product], c: Any) -> dict[str, Callable[[], Any]]:
+    """Each product, on `c`."""
+    return {name: lambda f=f: f(c) for name, f in found.items()}
+
+
+def energies(found: dict[str, Product], c: Any, axis: int = 0) -> dict[str, Callable[[], Any]]:
+    """Each product followed by a dot product."""
+    letters = "abc"[: c.ndim]
+    spec = f"{letters},{letters}->{letters.replace(letters[axis], '')}"
+    dot = np.dot if c.ndim == 1 else lambda a, b: np.einsum(spec, a, b)
+    return {f"{name} + dot": lambda f=f: dot(c, f(c)) for name, f in found.items()}
