@@ -11,7 +11,7 @@ from gramsym.errors import NotIntegrableError
 from gramsym.kan.rows import by_row, degree_and_batch, faults, in_float64, row_space
 from gramsym.kernels import portable
 from gramsym.kernels.portable import Backend
-from gramsym.kernels.stencil import NO_SUMS, Stencil
+from gramsym.kernels.stencil import Stencil
 from gramsym.operators.arrays import cast, parts, working
 from gramsym.operators.assembly import folded, mass_band
 from gramsym.operators.base import Array, Operator
@@ -146,7 +146,7 @@ class Edges(Operator):
         stencil = self.stencil.triangle if out is None and y is x else self.stencil
         if x.size:
             other = source if y is x else y if y is None else tiles(y)
-            stencil.sweep(source, other, target, NO_SUMS if y is None else sums[:, 0], scale, add)
+            stencil.sweep(source, other, target, None if y is None else sums[:, 0], scale, add)
         if out is not None and target is not None and not np.may_share_memory(out, target):
             out[...] = restored(target)
         return None if y is None else restored(sums)[..., 0]

@@ -24,9 +24,9 @@ def loop(function: F) -> F:
     return cast(F, register_jitable(fastmath={"contract"}, **_OPTIONS)(function))
 
 
-def reduction(function: F) -> F:
-    """A `loop` that may reorder its sums. It must take no differences."""
-    return cast(F, register_jitable(fastmath={"contract", "reassoc"}, **_OPTIONS)(function))
+def unrolled(function: F) -> F:
+    """A `loop` pasted into its caller before any optimisation, so that constant loops unroll."""
+    return cast(F, njit(inline="always")(function))
 
 
 def array(dtype: str, ndim: int, layout: str = "C") -> Any:
@@ -34,15 +34,22 @@ def array(dtype: str, ndim: int, layout: str = "C") -> Any:
     return types.Array(getattr(types, dtype), ndim, layout)
 
 
+def _numba_type(argument: Any) -> Any:
+    if isinstance(argument, int):
+        return types.UniTuple(types.int64, argument)
+    return getattr(types, argument) if isinstance(argument, str) else argument
+
+
 def kernel(function: F, *arguments: Any, variant: object = "") -> F:
     """Compile for one list of argument types, through the disk cache if there is one.
 
+    Each is an `array`, a scalar type's name, or the length of a tuple of ints.
     The result skips Numba's dispatch, which costs more than a small product: callers must pass
     exactly these types.
     """
     # One cache index a variant: processes that fill a shared index at once can mix up its entries.
     function.__qualname__ = f"{function.__name__}_{variant}"
-    signature = tuple(getattr(types, a) if isinstance(a, str) else a for a in arguments)
+    signature = tuple(map(_numba_type, arguments))
     options = {"fastmath": {"contract"}, **_OPTIONS}
     try:
         compiled = njit(signature, cache=True, **options)(function)

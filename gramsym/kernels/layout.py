@@ -1,25 +1,25 @@
 """View arrays of any shape and strides as (outer, position, lane) without copying them."""
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 
+def three_axes(axis: int, *arrays: Any) -> list[list[Any]]:
+    """Matching views that together cover arrays whose shapes differ only along `axis`.
 
-def three_axes(axis: int, *arrays: NDArray[Any]) -> Iterator[list[NDArray[Any]]]:
-    """Matching views that together cover arrays whose shapes differ only along `axis`."""
+    Any array but the first may be None, and so are its views.
+    """
     shape = arrays[0].shape
     outer, inner = math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
     try:
-        views = [a.reshape((outer, a.shape[axis], inner), copy=False) for a in arrays]
+        views = [a if a is None else a.reshape((outer, -1, inner), copy=False) for a in arrays]
     except ValueError:
         # The strides do not allow merging, so go through the shortest other axis.
-        others = (k for k in range(len(shape)) if k != axis)
-        split = min(others, key=shape.__getitem__)
-        for members in zip(*(np.moveaxis(a, split, 0) for a in arrays), strict=True):
-            yield from three_axes(axis - (split < axis), *members)
-    else:
-        # The kernels work on several lanes at once, so give them the longer batch axis.
-        yield [view.T for view in views] if inner < min(outer, 2) else views
+        split = min((k for k in range(len(shape)) if k != axis), key=shape.__getitem__)
+        members = (
+            [a if a is None else a[(slice(None),) * split + (i,)] for a in arrays]
+            for i in range(shape[split])
+        )
+        return [views for each in members for views in three_axes(axis - (split < axis), *each)]
+    # A lone batch axis is the lanes, which kernels can take several at a time.
+    return [[v if v is None else v.T for v in views] if inner < min(outer, 2) else views]

@@ -1,18 +1,19 @@
 """The record that both forms of the product read, and its route into the fused kernel."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gramsym.kernels.fused import ADD, ENERGY, INNER, UNROLLED, WRITE, sweep
+from gramsym.kernels.fused import Variant, sweep
 from gramsym.kernels.layout import three_axes
+from gramsym.kernels.vectors import SIZE
 from gramsym.records import Record, remembered
 
-NO_SUMS = np.empty((0, 0))
-_NAMES = {4: "float32", 8: "float64"}
+# From this many values on, a kernel unrolled for the one stencil repays its compilation.
+UNROLL_FROM = 256
+_NAMES = {4: "float32", 8: "float64", 0: None, 1: "x"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,45 +71,81 @@ class Stencil(Record):
         upper[..., 1:, :] *= 2
         return replace(self, diagonals=upper, lower=0)
 
-    @remembered
-    def packed(self) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-        """The `tables` and `layout` that kernels take: weights, then diagonals, with margins."""
+    def packed(self, split: bool, sides: int) -> tuple[NDArray[np.float64], tuple[int, ...]]:
+        """The kernel's `table` and `layout`, with weights for `sides` sets of left differences.
+
+        The table has axes (map, step, stage, lane): all that the pipeline needs at one step lies
+        together, each stage shifted by how far it runs ahead of the output. There is one lane,
+        unless a sequence is `split` into four.
+        """
         *batch, _, stored = self.weights.shape
+        left, right = self.left, self.right
         diagonals = np.ones((*batch, 1, stored)) if self.diagonals is None else self.diagonals
         width = diagonals.shape[-2]
-        margin = self.left + self.right + width
-        rows = np.concatenate([self.weights, diagonals], axis=-2)
-        tables = rows.take(np.arange(-margin, stored + margin), axis=-1, mode="wrap")
-        head, tail = (self.head, self.head + self.skip + 1) if self.skip else (0, 0)
-        if not self.periodic:
-            tables[..., :margin] = tables[..., -margin:] = 0
-        elif stored == 1:
-            head, tail = -margin, self.rows + margin
-        sizes = self.rows, self.left, self.right, self.lower, width, self.periodic
-        layout = np.array([*sizes, margin, head, tail], dtype=np.int64)
-        return tables.reshape(-1, *tables.shape[-2:]), layout
+        lag, halo = right + width - 1 - self.lower, left + right + width - 1
+        stages = [(self.weights[..., k, :], lag - 1 - k) for k in range(right - 1)]
+        stages += [(diagonals[..., m, :], 0) for m in range(width)]
+        stages += [(self.weights[..., k, :], 0) for k in range(left - 2, -1, -1) if sides]
+        stages += [(self.weights[..., k, :], left - 1 - k) for k in range(left - 1) if sides > 1]
+
+        lanes = SIZE if split else 1
+        length, first = -(-self.rows // lanes), -halo if self.periodic or split else -max(lag, left)
+        # The steps from `pivot` on at which every stage of every lane sees only equal positions.
+        pivot, dropped = self.head + halo, self.skip - 2 * halo - (lanes - 1) * length
+        pivot, dropped = (pivot, dropped) if dropped > 256 else (length, 0)
+        steps = np.arange(first, length - dropped)
+        steps[pivot - first + 1 :] += dropped
+        positions = steps[:, None] + length * np.arange(lanes)
+        table = np.empty((*batch, len(steps), len(stages), lanes))
+        for stage, (values, shift) in enumerate(stages):
+            index = positions + shift
+            if self.skip:
+                index = index % (stored + self.skip) if self.periodic else index
+                index -= np.clip(index - self.head, 0, self.skip)
+            taken = values.take(index, axis=-1, mode="wrap")
+            if not self.periodic:
+                taken[..., (index < 0) | (index >= stored)] = 0
+            table[..., stage, :] = taken
+        sizes = self.rows, int(self.periodic), first, length, pivot, dropped
+        return table.reshape(-1, *table.shape[-3:]), (left, right, width, self.lower, *sizes)
 
     @remembered
-    def _kernels(self) -> dict[tuple[int, int], Callable[..., float]]:
+    def _plans(self) -> dict[Any, Any]:
         return {}
+
+    def _plan(self, key: tuple[int, ...]) -> Any:
+        large, ndim, lone, dense, add, *sizes = key
+        x, y, out = (_NAMES[size] for size in sizes)
+        needs = bool(lone and self.rows >= UNROLL_FROM), 2 if y not in ("x", None) else int(bool(out))
+        if needs not in self._plans:
+            self._plans[needs] = self.packed(*needs)
+        table, layout = self._plans[needs]
+        flags = needs[0], bool(dense and large), bool(add and out)
+        kernel = sweep(Variant(layout[:4] if large else None, ndim, *flags, str(x), y, out))
+        plan = self._plans[key] = kernel, table, layout
+        return plan
 
     def sweep(
         self, x: NDArray[Any], y: NDArray[Any] | None, out: NDArray[Any] | None,
-        sums: NDArray[np.float64], scale: float, add: bool,
-    ) -> float:  # fmt: skip
-        """`run` on arrays with axes (outer, position, lane); outer also runs through the maps."""
-        job = 0 if out is None else ADD if add else WRITE
-        if y is not None:
-            job |= ENERGY if y is x and self.left == self.right else INNER
-        if out is None:
-            out = x
-        tables, layout = self.packed
-        key = x.itemsize, out.itemsize
-        kernel = self._kernels.get(key)
-        if kernel is None:
-            unrolled = min(int(layout[4]), UNROLLED)
-            kernel = self._kernels[key] = sweep(unrolled, _NAMES[key[0]], _NAMES[key[1]])
-        return kernel(x, x if y is None else y, out, sums, tables, layout, scale * self.scale, job)
+        sums: NDArray[np.float64] | None, scale: float, add: bool,
+    ) -> Any:  # fmt: skip
+        """`run` on one sequence, or on axes (outer, position, lane) with a map for each outer."""
+        own = y is x and self.left == self.right
+        lanes = 1 if x.ndim == 1 else x.shape[2]
+        dense = (
+            lanes >= SIZE
+            and x.strides[2] == x.itemsize
+            and (out is None or out.strides[2] == out.itemsize)
+            and (y is None or y.strides[2] == y.itemsize)
+        )
+        sizes = x.itemsize, 0 if y is None else own or y.itemsize, 0 if out is None else out.itemsize
+        key = x.size >= UNROLL_FROM, x.ndim, lanes == 1, dense, add, *sizes
+        kernel, table, layout = self._plans.get(key) or self._plan(key)
+        return kernel(x, None if own else y, out, sums, table, layout, scale * self.scale)
+
+    def line(self, product: bool) -> tuple[Any, ...]:
+        """The kernel, table and layout for one float64 sequence's product, or else its form."""
+        return tuple(self._plan((self.columns >= UNROLL_FROM, 1, 1, 0, 0, 8, int(not product), 8 * product)))
 
     def run(
         self, x: NDArray[Any], axis: int, out: NDArray[Any] | None = None,
@@ -116,23 +153,13 @@ class Stencil(Record):
     ) -> Any:  # fmt: skip
         """Write or add ``scale · Ax`` to `out`, and return ``scale · yᵀAx`` in float64.
 
-        Either may be left out. The arrays are aligned float32 or float64 with the same batch axes,
-        `y` has the dtype of `x`, and `out` shares no memory with them.
+        Either may be left out. The arrays are float32 or float64 with the same batch axes, and
+        `out` shares no memory with the others.
         """
         if x.ndim == 1:
-            tile = x[None, :, None]
-            other = tile if y is x else y if y is None else y[None, :, None]
-            target = out if out is None else out[None, :, None]
-            return self.sweep(tile, other, target, NO_SUMS, scale, add)
+            return self.sweep(x, y, out, None, scale, add)
         sums = None if y is None else np.zeros((*x.shape[:axis], 1, *x.shape[axis + 1 :]))
-        given = [x if a is None else a for a in (x, y, out, sums)]
-        for tile, other, target, total in three_axes(axis, *given) if x.size else ():
-            self.sweep(
-                tile,
-                tile if y is x else y if y is None else other,
-                out if out is None else target,
-                NO_SUMS if y is None else total[:, 0],
-                scale,
-                add,
-            )
+        for tile, other, target, total in three_axes(axis, x, y, out, sums) if x.size else ():
+            row = None if total is None else total[:, 0]
+            self.sweep(tile, tile if y is x else other, target, row, scale, add)
         return None if sums is None else sums.squeeze(axis)

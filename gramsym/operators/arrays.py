@@ -29,7 +29,7 @@ def framework(x: Any) -> Any:
 
 def working(values: Any, name: str) -> tuple[Any, Any, Any]:
     """An array in at least single precision, the dtype of results, and its framework's bridge."""
-    if type(values) is np.ndarray and values.dtype in _NATIVE and values.flags.aligned:
+    if type(values) is np.ndarray and values.dtype in _NATIVE:
         return values, values.dtype, None
     if bridge := framework(values):
         return *bridge.working(values), bridge
@@ -39,7 +39,7 @@ def working(values: Any, name: str) -> tuple[Any, Any, Any]:
     if x.dtype.kind not in "biufcO" or x.dtype.char in "gG" or values is None:
         raise TypeError(f"{name} has dtype {x.dtype}. Pass numbers of at most double precision.")
     dtype = np.dtype(x.dtype.char if x.dtype.kind in "fc" else np.float64)
-    return np.require(x, np.promote_types(dtype, np.float32), "A"), dtype, None
+    return x.astype(np.promote_types(dtype, np.float32), copy=False), dtype, None
 
 
 def cast(x: Any, dtype: Any, bridge: Any) -> Any:

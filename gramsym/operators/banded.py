@@ -17,6 +17,9 @@ from gramsym.kernels.stencil import Stencil
 from gramsym.operators import assembly, tabulated
 from gramsym.operators.base import Array, Floats, Operator
 from gramsym.operators.forms import Form
+from gramsym.records import remembered
+
+_FLOAT = np.dtype(np.float64)
 
 
 @dataclass(eq=False, repr=False)
@@ -38,6 +41,33 @@ class Banded(Operator):
     ) -> Any:  # fmt: skip
         halved = out is None and y is x and self.symmetric
         return (self.stencil.triangle if halved else self.stencil).run(x, axis, out, y, scale, add)
+
+    # One plain vector is the commonest call, and its checks would take longer than a short product.
+
+    def apply(self, c: Array, axis: int = 0) -> Array:
+        """See `Operator.apply`."""
+        if type(c) is np.ndarray and c.dtype is _FLOAT and c.shape == self.row_shape and axis == 0:
+            (kernel, table, layout), out = self._product, np.empty(len(c))
+            kernel(c, None, out, None, table, layout, self.stencil.scale)
+            return out
+        return super().apply(c, axis)
+
+    def energy(self, c: Array, axis: int = 0) -> Array:
+        """See `Operator.energy`."""
+        plain = type(c) is np.ndarray and c.dtype is _FLOAT and c.shape == self.row_shape
+        if plain and axis == 0 and self.semidefinite:
+            kernel, table, layout = self._form
+            total = kernel(c, None, None, None, table, layout, self.stencil.scale)
+            return np.float64(0 if total < 0 else total)
+        return super().energy(c, axis)
+
+    @remembered
+    def _product(self) -> tuple[Any, ...]:
+        return self.stencil.line(product=True)
+
+    @remembered
+    def _form(self) -> tuple[Any, ...]:
+        return self.stencil.triangle.line(product=False)
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
         return portable.along(be, axis, portable.product, self.stencil, x)

@@ -245,9 +245,7 @@ class Operator(LinearOperator):  # type: ignore[misc]
         return self + -other
 
     def __matmul__(self, c: Array) -> Array:
-        if isinstance(c, LinearOperator):
-            return self.dot(c)
-        return products.apply(self, c, 0)
+        return self.dot(c) if isinstance(c, LinearOperator) else self.apply(c)
 
     def __rmatmul__(self, c: Array) -> Array:
         shaped = tuple(np.shape(c))[-len(self.row_shape) :] == self.row_shape

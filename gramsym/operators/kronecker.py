@@ -17,8 +17,7 @@ from gramsym.kernels import portable
 from gramsym.kernels.portable import Backend
 from gramsym.operators.arrays import require_room
 from gramsym.operators.banded import Banded
-from gramsym.operators.base import Array, Operator
-from gramsym.operators.rectangular import through
+from gramsym.operators.base import Array, Floats, Operator
 from gramsym.operators.sums import add_entries, is_symmetric
 
 Term: TypeAlias = tuple[Fraction, tuple[Operator, ...]]
@@ -27,6 +26,8 @@ Tree: TypeAlias = "list[tuple[Operator, Tree | float]]"
 
 # Values in a slab that goes through all the later axes while it is in cache.
 SLAB = 2**15
+# Room for a slab's own temporaries.
+SLACK = 4 * SLAB
 
 
 @dataclass(eq=False, repr=False)
@@ -55,7 +56,10 @@ class Kronecker(Operator):
                 for member, target, other in zip(x, *members, strict=True)
             ]
             return None if y is None else np.array(sums)
-        sums = _sweep(self._tree, self.row_shape, x, axis, out, y, scale, add)
+        # One allocation for all temporaries: many large ones would each fault in fresh pages.
+        ratio = math.prod(max(r / c, 1) for r, c in zip(self.row_shape, self.column_shape, strict=True))
+        spare = np.empty(2 * math.ceil(x.size * ratio) + SLACK)
+        sums = _sweep(self._tree, self.row_shape, x, axis, out, y, scale, add, spare)
         return None if y is None else sums.sum(tuple(range(axis, axis + len(self.row_shape) - 1)))
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
@@ -118,9 +122,15 @@ def _group(terms: Sequence[Term]) -> Tree:
     return [(first, _group(rest)) for first, rest in groups.items()]
 
 
+def _carve(spare: Floats, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """An array from the front of `spare` if it fits there, and what is left."""
+    size = math.prod(shape)
+    return (spare[:size].reshape(shape), spare[size:]) if size <= len(spare) else (np.empty(shape), spare)
+
+
 def _sweep(
     tree: Tree, rows: tuple[int, ...], x: NDArray[Any], axis: int, out: NDArray[Any] | None,
-    y: NDArray[Any] | None, scale: float, add: bool,
+    y: NDArray[Any] | None, scale: float, add: bool, spare: NDArray[np.float64],
 ) -> Any:  # fmt: skip
     """`Operator._run` for a tree, with the form summed along `axis` only.
 
@@ -133,16 +143,19 @@ def _sweep(
             first._run(x, axis, out, None, scale * rest, add)
         else:
             split = first.stencil if isinstance(first, Banded) else None
-            d = through(split.start, x, axis) if split and split.right else x
-            inner = np.empty((*d.shape[: axis + 1], *rows[1:], *d.shape[axis + len(rows) :]))
+            d, free = x, spare
+            if split and split.right:
+                d, free = _carve(free, (*x.shape[:axis], split.start.rows, *x.shape[axis + 1 :]))
+                split.start.run(x, axis, d)
+            shape = *d.shape[: axis + 1], *rows[1:], *d.shape[axis + len(rows) :]
+            inner, free = _carve(free, shape)
             planes = d.shape[axis]
             step = max(SLAB * planes // max(d.size, 1), 1) if len(rows) > 2 else planes
             for low in range(0, planes, step):
                 slab = (slice(None),) * axis + (slice(low, low + step),)
-                _sweep(rest, rows[1:], d[slab], axis + 1, inner[slab], None, 1.0, False)
-            other = y if y is None else y.astype(np.float64, copy=False)
+                _sweep(rest, rows[1:], d[slab], axis + 1, inner[slab], None, 1.0, False, free)
             last = split.finish.run if split else first._run
-            sums = last(inner, axis, out, other, scale, add)
+            sums = last(inner, axis, out, y, scale, add)
             total = total if y is None else total + sums
         add = True
     return total

@@ -170,7 +170,8 @@ def solve_real(op: "Operator", b: NDArray[Any], axis: int, pseudo: bool) -> NDAr
     shape = before + op.column_shape + after
     if not b.size:
         return np.empty(shape, b.dtype)
-    loads = b.astype(np.float64, copy=False).reshape(math.prod(before), op.shape[0], -1)
+    loads = b if b.dtype == np.float64 and b.flags.aligned else b.astype(np.float64)
+    loads = loads.reshape(math.prod(before), op.shape[0], -1)
     return np.asarray(solver.solve(loads).reshape(shape), b.dtype)
 
 

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import warnings
 from importlib import import_module
 from pathlib import Path
 
@@ -38,6 +39,7 @@ def main() -> None:
     os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"))
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    warnings.simplefilter("ignore", UserWarning)
     import harness
     import numpy as np
     import report
