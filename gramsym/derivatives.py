@@ -46,7 +46,7 @@ class Derivative:
     @property
     def plain(self) -> int | None:
         """r if this is just ``D**r``, else None."""
-        return self.highest if self.terms == ((self.highest, 1),) else None
+        return self.highest if self.terms == ((self.highest, _ONE),) else None
 
     def mirrored(self) -> "Derivative":
         """The same operator seen with x reversed: D becomes −D."""
@@ -94,7 +94,9 @@ class Derivative:
 
 MAX_POWER = 1024
 
-D = Derivative(((1, Fraction(1)),))
+_ONE = Fraction(1)
+
+D = Derivative(((1, _ONE),))
 
 Pair: TypeAlias = tuple[Derivative, Derivative]
 DerivativeLike: TypeAlias = int | Derivative | tuple[int | Derivative, int | Derivative]
@@ -115,7 +117,7 @@ def as_derivative(value: Any) -> Derivative:
             f"derivative={value!r} is a {type(value).__name__}. "
             "Pass an int or an operator such as gs.D**2 + 4, alone or in a pair."
         )
-    return Derivative(((whole(value, "derivative"), Fraction(1)),))
+    return Derivative(((whole(value, "derivative"), _ONE),))
 
 
 def as_pair(value: Any) -> Pair:

@@ -14,8 +14,9 @@ from gramsym.kernels.portable import Backend
 from gramsym.kernels.stencil import Stencil
 from gramsym.operators.arrays import cast, parts, working
 from gramsym.operators.assembly import folded, mass_band
-from gramsym.operators.base import Array, Operator
-from gramsym.operators.quadrature import Pieces, gauss, spans
+from gramsym.operators.base import Array, Operator, Shape
+from gramsym.operators.products import energy_of
+from gramsym.operators.quadrature import Pieces, gauss
 from gramsym.rationals import whole
 from gramsym.records import untraced
 
@@ -45,28 +46,33 @@ def edge_energy(coef: Array, knots: Array, derivative: int = 2, *, piecewise: bo
     """
     x, dtype, bridge = working(coef, "coef")
     t, _, knot_bridge = working(knots, "knots")
-    p, batch = degree_and_batch(x, t)
     r = whole(derivative, "derivative")
-    if r > p and not piecewise:
-        raise NotIntegrableError(
-            f"derivative={r} is above degree {p}, so it is not square-integrable. "
-            f"Pass derivative={p} or lower."
-        )
-    if r > p:
-        return edge_energy(coef, knots, 0) * 0
     if knot_bridge and not bridge:
         bridge = knot_bridge
         x, dtype = bridge.working(bridge.constant(x, t))
     elif knot_bridge and knot_bridge is not bridge:
         raise TypeError("coef and knots belong to different frameworks. Convert one of them.")
-    if x.shape[:-1] != batch:
-        x = (bridge.xp if bridge else np).broadcast_to(x, (*batch, x.shape[-1]))
-    smooth_to = 0 if piecewise else r
     if bridge and not bridge.fixed(t):
-        return cast(_learned(bridge, x, t, p, r, smooth_to), dtype, bridge)
-    values = in_float64(t, knot_bridge)
-    edges = _assembled(values.tobytes(), values.shape, p, r, smooth_to)
-    return cast(edges.energy(x, -1), dtype, bridge)
+        p, batch = _sizes(tuple(x.shape), tuple(t.shape), r, piecewise)
+        x = bridge.xp.broadcast_to(x, (*batch, x.shape[-1]))
+        energy = _learned(bridge, x, t, p, min(r, p), 0 if piecewise else r)
+    else:
+        values = knot_bridge.host(t) if knot_bridge else t
+        edges = _assembled(values.tobytes(), values.dtype, values.shape, x.shape, r, piecewise)
+        if x.shape != edges.full_shape:
+            x = (bridge.xp if bridge else np).broadcast_to(x, edges.full_shape)
+        p, energy = edges.degree, energy_of(edges, x, x.ndim - 1, bridge)
+    return cast(energy if r <= p else energy * 0, dtype, bridge)
+
+
+def _sizes(coef: Shape, knots: Shape, r: int, piecewise: bool) -> tuple[int, Shape]:
+    p, batch = degree_and_batch(coef, knots)
+    if r > p and not piecewise:
+        raise NotIntegrableError(
+            f"derivative={r} is above degree {p}, so it is not square-integrable. "
+            f"Pass derivative={p} or lower."
+        )
+    return p, batch
 
 
 def _require_sound(knots: NDArray[np.float64], bad: NDArray[Any], p: int, smooth_to: int) -> None:
@@ -75,17 +81,18 @@ def _require_sound(knots: NDArray[np.float64], bad: NDArray[Any], p: int, smooth
 
 
 # Keyed by the knots' values, since a write through `.data` leaves no other trace.
-@lru_cache(maxsize=32)
-def _assembled(data: bytes, shape: tuple[int, ...], p: int, r: int, smooth_to: int) -> "Edges":
-    knots = np.frombuffer(data).reshape(shape)
+@lru_cache(maxsize=64)
+def _assembled(data: bytes, dtype: Any, shape: Shape, coef: Shape, r: int, piecewise: bool) -> "Edges":
+    p, batch = _sizes(tuple(coef), shape, r, piecewise)
+    knots, smooth_to = np.frombuffer(data, dtype).reshape(shape).astype(np.float64), r * (not piecewise)
     _require_sound(knots, faults(np, knots, p, smooth_to), p, smooth_to)
     # All the rows end to end make one long grid, whose cells between the domains are left out.
-    gaps, n = np.diff(knots), shape[-1] - p - 1
+    gaps, n, r = np.diff(knots), coef[-1], min(r, p)
     alive = gaps > 0
     alive[..., :p] = alive[..., n:] = False
     long = mass_band(Pieces.whole(p, gaps.ravel(), np.flatnonzero(alive) - p), r, r, gaps.size)
     band = np.moveaxis(long.reshape(len(long), *gaps.shape), 0, -2)[..., :n].copy()
-    return Edges(Stencil(n, n, r, r, **folded(band, spans(gaps, p, r), r, r, p - r)))
+    return Edges(Stencil(n, n, r, r, *folded(band, gaps, p, r, r)), p, (*batch, n))
 
 
 def _learned(bridge: Any, x: Array, knots: Array, p: int, r: int, smooth_to: int) -> Array:
@@ -99,7 +106,7 @@ def _learned(bridge: Any, x: Array, knots: Array, p: int, r: int, smooth_to: int
     nodes, shares = _rule(2 * (p - r))
     values = [portable.node_values(gaps, p - r, p, n - p, node) for node in nodes]
     upper = portable.upper_products(bridge, values, [share * gaps[..., p:n] for share in shares])
-    divisors = spans(gaps, p, r, xp)
+    divisors = portable.spans(gaps, p, r, xp)
     stencil = Stencil(n, n, r, r, xp.stack([1 / span for span in divisors] or [gaps], -2), upper)
     total = sum(_half_form(bridge, stencil, part) for part in parts(x, bridge))
     return xp.where(bad, xp.nan, bridge.at_least_zero(total))
@@ -124,32 +131,32 @@ class Edges(Operator):
     """One Gram matrix for each knot row, acting along the last axis."""
 
     stencil: Stencil
+    degree: int
+    full_shape: Shape
 
     def __post_init__(self) -> None:
         self._describe((self.stencil.rows,), (self.stencil.rows,), True, True)
+        self._order, self._groups = by_row(self.full_shape[:-1], self.stencil.weights.shape[:-2])
+        self._sorted = [self.full_shape[axis] for axis in self._order[:-1]]
+        self._back = np.argsort(self._order[:-1]).tolist()
+
+    def _tiles(self, z: NDArray[Any]) -> NDArray[Any]:
+        return z.transpose(self._order).reshape(*self._groups, z.shape[-1]).swapaxes(1, 2)
 
     def _run(
         self, x: NDArray[Any], axis: int, out: NDArray[Any] | None = None,
         y: NDArray[Any] | None = None, scale: float = 1.0, add: bool = False,
     ) -> Any:  # fmt: skip
-        order, groups = by_row(x.shape[:-1], self.stencil.weights.shape[:-2])
-
-        def tiles(z: NDArray[Any]) -> NDArray[Any]:
-            return z.transpose(order).reshape(*groups, z.shape[-1]).swapaxes(1, 2)
-
-        def restored(z: NDArray[Any]) -> NDArray[Any]:
-            shape = [x.shape[k] for k in order[:-1]]
-            return z.swapaxes(1, 2).reshape(*shape, z.shape[1]).transpose(np.argsort(order))
-
-        source, target = tiles(x), out if out is None else tiles(out)
-        sums = np.zeros((groups[0], 1, groups[1]))
+        source, target = self._tiles(x), None if out is None else self._tiles(out)
+        other = source if y is x else None if y is None else self._tiles(y)
+        sums = None if y is None else np.empty(self._groups)
         stencil = self.stencil.triangle if out is None and y is x else self.stencil
         if x.size:
-            other = source if y is x else y if y is None else tiles(y)
-            stencil.sweep(source, other, target, None if y is None else sums[:, 0], scale, add)
-        if out is not None and target is not None and not np.may_share_memory(out, target):
-            out[...] = restored(target)
-        return None if y is None else restored(sums)[..., 0]
+            stencil.sweep(source, other, target, sums, scale, add)
+        if x.ndim > 3 and out is not None and target is not None:
+            # Merging several batch axes may have made a copy.
+            out.transpose(self._order)[...] = target.swapaxes(1, 2).reshape(*self._sorted, x.shape[-1])
+        return None if sums is None else sums.reshape(self._sorted).transpose(self._back)
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
         return portable.product(be, self.stencil, x)

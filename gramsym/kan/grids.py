@@ -27,7 +27,7 @@ def regrid(coef: Array, knots: Array, new_knots: Array) -> Array:
     """
     x, dtype, bridge = working(coef, "coef")
     old, new = _values(knots, "knots"), _values(new_knots, "new_knots")
-    p, _ = degree_and_batch(x, old)
+    p, _ = degree_and_batch(x.shape, old.shape)
     try:
         own = np.broadcast_shapes(old.shape[:-1], new.shape[:-1])
     except ValueError:
@@ -36,7 +36,7 @@ def regrid(coef: Array, knots: Array, new_knots: Array) -> Array:
             "Give them the same rows."
         ) from None
     old, new = (np.broadcast_to(t, (*own, t.shape[-1])).copy() for t in (old, new))
-    _, batch = degree_and_batch(x, old)
+    _, batch = degree_and_batch(x.shape, old.shape)
     xp, n = bridge.xp if bridge else np, x.shape[-1]
     moveaxis = (bridge or np).moveaxis
     order, groups = by_row(batch, own)

@@ -52,7 +52,7 @@ def refine(model: Any, factor: int = 2, *, optimizer: Any = None) -> None:
         coef, knots = getattr(layer, layout.coef), getattr(layer, layout.knots)
         try:
             old = layout.broadcast_knots(layer, knots.detach())
-            p, _ = degree_and_batch(coef, old)
+            p, _ = degree_and_batch(coef.shape, old.shape)
             new = _split(knots.detach(), p, factor, coef.shape[-1])
             moved = regrid(coef.detach().cpu().double(), old, layout.broadcast_knots(layer, new))
         except InputError as error:

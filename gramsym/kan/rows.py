@@ -10,16 +10,16 @@ from gramsym.errors import InputError
 from gramsym.spaces import Space
 
 
-def degree_and_batch(coef: Any, knots: Any) -> tuple[int, tuple[int, ...]]:
+def degree_and_batch(coef: tuple[int, ...], knots: tuple[int, ...]) -> tuple[int, tuple[int, ...]]:
     """The degree that the two lengths imply, and the shape that the other axes broadcast to."""
-    shapes = f"coef has shape {tuple(coef.shape)} and knots has {tuple(knots.shape)}"
-    degree = knots.shape[-1] - coef.shape[-1] - 1 if coef.ndim and knots.ndim else -1
-    if degree < 0 or degree >= coef.shape[-1]:
+    shapes = f"coef has shape {tuple(coef)} and knots has {tuple(knots)}"
+    degree = knots[-1] - coef[-1] - 1 if coef and knots else -1
+    if degree < 0 or degree >= coef[-1]:
         raise InputError(
             f"{shapes}. Along the last axis, n coefficients of degree p take n + p + 1 knots, "
             "with n above p."
         )
-    batch, own = tuple(coef.shape[:-1]), tuple(knots.shape[:-1])
+    batch, own = tuple(coef[:-1]), tuple(knots[:-1])
     batch = (1,) * (len(own) - len(batch)) + batch
     pairs = list(zip(batch, (1,) * (len(batch) - len(own)) + own, strict=True))
     if any(1 != m != n != 1 for m, n in pairs):

@@ -40,7 +40,7 @@ def _numba_type(argument: Any) -> Any:
     return getattr(types, argument) if isinstance(argument, str) else argument
 
 
-def kernel(function: F, *arguments: Any, variant: object = "") -> F:
+def kernel(function: F, *arguments: Any, variant: object = "", reorders_sums: bool = False) -> F:
     """Compile for one list of argument types, through the disk cache if there is one.
 
     Each is an `array`, a scalar type's name, or the length of a tuple of ints.
@@ -50,7 +50,7 @@ def kernel(function: F, *arguments: Any, variant: object = "") -> F:
     # One cache index a variant: processes that fill a shared index at once can mix up its entries.
     function.__qualname__ = f"{function.__name__}_{variant}"
     signature = tuple(map(_numba_type, arguments))
-    options = {"fastmath": {"contract"}, **_OPTIONS}
+    options = {"fastmath": {"contract", "reassoc"} if reorders_sums else {"contract"}, **_OPTIONS}
     try:
         compiled = njit(signature, cache=True, **options)(function)
     except (RuntimeError, OSError):  # No writable folder, or a full one.

@@ -96,3 +96,42 @@ def products_kernel() -> Callable[[Floats, Floats, Floats, Indices, Floats, bool
 
     values, matrix = array("float64", 3), array("float64", 2)
     return kernel(run, values, values, matrix, array("int64", 1), matrix, "boolean")
+
+
+@cache
+def fold_kernel() -> Callable[[Floats, int, int, int, Floats], Floats]:
+    """The inverse spans of each row of `gaps`, with each side's last one multiplied into `band`.
+
+    This is the fused form of `gramsym.kernels.portable.spans`. `band` has axes (row, diagonal,
+    position), and the result (row, level, position).
+    """
+
+    def run(gaps: Floats, degree: int, a: int, b: int, band: Floats) -> Floats:
+        (maps, width, n), levels = band.shape, max(a, b)
+        weights, sums = np.empty((maps, levels, n)), np.empty((levels + 1, n))
+        for row in range(maps if levels else 0):
+            # sums[k] is the support of each function less its first k gaps.
+            for k in range(degree, -1, -1):
+                target, above = at(sums, min(k, levels) * n), at(sums, min(k + 1, levels) * n)
+                gap = at(gaps, row * gaps.shape[1] + k)
+                for i in range(n):
+                    target[i] = gap[i] + (above[i] if k < degree else 0.0)
+            for level in range(levels):
+                span, below = at(sums, (level + 1) * n), at(sums, level * n)
+                weight = at(weights, (row * levels + level) * n)
+                for i in range(n):
+                    span[i] = span[i] if span[i] > 0 else below[i]
+                    weight[i] = (degree - level) / span[i]
+            for m in range(width):
+                diagonal, shift = at(band, (row * width + m) * n), (m - degree + a) % n
+                left = at(weights, (row * levels + a - 1) * n)
+                right = at(weights, (row * levels + b - 1) * n)
+                for i in range(n if a else 0):
+                    diagonal[i] *= left[i]
+                for i in range(n - shift if b else 0):
+                    diagonal[i] *= right[i + shift]
+                for i in range(n - shift, n if b else 0):
+                    diagonal[i] *= right[i + shift - n]
+        return weights
+
+    return kernel(run, array("float64", 2), "int64", "int64", "int64", array("float64", 3))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+import numpy as np
+
 from gramsym.kernels.stencil import Stencil
 
 
@@ -102,6 +104,24 @@ def form(be: Backend, stencil: Stencil, y: Any, x: Any) -> Any:
     same = y is x and stencil.left == stencil.right
     u = d if same else differences(be, stencil, y, stencil.left)
     return (u * middle(be, stencil, d)).sum(-1)
+
+
+def spans(gaps: Any, degree: int, levels: int, xp: Any = np) -> list[Any]:
+    """For each level, the divisors that turn differences into the derivative's coefficients.
+
+    A zero span belongs to a basis function that vanishes everywhere, so any divisor will do. It
+    gets the one from the level below, which keeps every difference invertible.
+    """
+    count = gaps.shape[-1] - degree
+    sums = [gaps[..., degree:]]
+    for k in range(degree - 1, -1, -1) if levels else ():
+        sums.append(sums[-1] + gaps[..., k : k + count])
+    result, below = [], sums[-1]
+    for level in range(levels):
+        span = sums[-2 - level]
+        below = xp.where(span > 0, span, below)
+        result.append(below / (degree - level))
+    return result
 
 
 def node_values(gaps: Any, degree: int, first: int, cells: int, node: float) -> list[Any]:

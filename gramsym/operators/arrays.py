@@ -17,14 +17,12 @@ _NATIVE = {np.dtype(kind) for kind in "fdFD"}
 def framework(x: Any) -> Any:
     """The bridge to the framework that owns `x`; None for NumPy arrays and lists."""
     if "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor):
-        from gramsym.operators.frameworks import torch_bridge
-
-        return torch_bridge
-    if "jax" in sys.modules and isinstance(x, sys.modules["jax"].Array):
-        from gramsym.operators.frameworks import jax_bridge
-
-        return jax_bridge
-    return None
+        import gramsym.operators.frameworks.torch_bridge as bridge
+    elif "jax" in sys.modules and isinstance(x, sys.modules["jax"].Array):
+        import gramsym.operators.frameworks.jax_bridge as bridge  # type: ignore[no-redef]
+    else:
+        return None
+    return bridge
 
 
 def working(values: Any, name: str) -> tuple[Any, Any, Any]:

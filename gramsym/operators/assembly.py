@@ -1,15 +1,15 @@
 """The factors of a form that no table covers, by quadrature on its knots."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from gramsym.kernels.nodes import products_kernel
+from gramsym.kernels.nodes import fold_kernel, products_kernel
+from gramsym.kernels.portable import spans
 from gramsym.kernels.stencil import Stencil
 from gramsym.operators.forms import Form
-from gramsym.operators.quadrature import Pieces, gauss, shared_pieces, spans
+from gramsym.operators.quadrature import Pieces, gauss, shared_pieces
 from gramsym.spaces import Space
 from gramsym.spaces.points import Floats
 
@@ -50,25 +50,12 @@ def mass_band(
     return band
 
 
-def shifted(rows: Floats, lower: int, width: int) -> Floats:
-    """A view with ``view[..., m, i] = rows[..., i + m − lower]``, wrapping round."""
-    size = rows.shape[-1]
-    wide = rows.take(np.arange(-lower, size + width - 1 - lower), axis=-1, mode="wrap")
-    shape, strides = (*rows.shape[:-1], width, size), (*wide.strides, wide.itemsize)
-    return np.ndarray(shape, np.float64, wide, 0, strides)
-
-
-def folded(band: Floats, divisors: Sequence[Floats], a: int, b: int, lower: int) -> dict[str, Any]:
-    """A stencil's `weights` and `diagonals`: the last divisor on each side goes into G."""
-    *batch, width, size = band.shape
-    weights = np.empty((*batch, len(divisors), size))
-    for level, span in enumerate(divisors):
-        np.divide(1, span[..., :size], out=weights[..., level, :])
-    if a:
-        band *= weights[..., a - 1 : a, :]
-    if b:
-        band *= shifted(weights[..., b - 1, :], lower, width)
-    return {"weights": weights[..., :-1, :], "diagonals": band, "lower": lower}
+def folded(band: Floats, gaps: Floats, degree: int, a: int, b: int) -> tuple[Floats, Floats, int]:
+    """A stencil's `weights`, `diagonals` and `lower`: each side's last divisor goes into G."""
+    rows = gaps.reshape(-1, gaps.shape[-1])
+    weights = fold_kernel()(rows, degree, a, b, band.reshape(len(rows), *band.shape[-2:]))
+    weights = weights.reshape(*gaps.shape[:-1], *weights.shape[1:])
+    return weights[..., :-1, :], band, degree - a
 
 
 def stencil(form: Form) -> Stencil:
@@ -76,8 +63,8 @@ def stencil(form: Form) -> Stencil:
     space, a, b = form.rows, form.a, form.b
     pieces, _, weight = _cut(form)
     band = mass_band(pieces, a, b, space.dim, weight)
-    factors = folded(band, spans(space.gaps, space.degree, max(a, b)), a, b, space.degree - a)
-    return Stencil(space.dim, space.dim, a, b, **factors, periodic=space.periodic, scale=form.scale)
+    factors = folded(band, space.gaps, space.degree, a, b)
+    return Stencil(space.dim, space.dim, a, b, *factors, space.periodic, scale=form.scale)
 
 
 def differences(space: Space, levels: int) -> tuple[Stencil, Floats]:

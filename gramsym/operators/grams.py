@@ -77,13 +77,14 @@ def gram(
     def term(a: int, b: int) -> Operator:
         return (Banded if other is space else Cross)(Form(space, other, a, b, interval, spline))
 
+    a, b = left.plain, right.plain
+    if a is not None and b is not None and a <= space.degree and b <= other.degree:
+        return term(a, b)
     terms = [
         (u * v, term(a, b))
         for (a, u), (b, v) in itertools.product(left.terms, right.terms)
         if a <= space.degree and b <= other.degree
     ] or [(Fraction(0), term(0, 0))]
-    if len(terms) == 1 and terms[0][0] == 1:
-        return terms[0][1]
     return Sum(tuple(terms), square=other is space and left == right and terms[0][1].semidefinite)
 
 

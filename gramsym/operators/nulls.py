@@ -11,7 +11,7 @@ from gramsym.operators.arrays import require_room
 from gramsym.operators.banded import Banded
 from gramsym.operators.base import Floats, Operator
 from gramsym.operators.kronecker import Kronecker
-from gramsym.operators.quadrature import spans
+from gramsym.kernels.portable import spans
 from gramsym.operators.solvers.fourier import is_circulant, separable_terms, spectrum
 from gramsym.operators.sums import Sum
 from gramsym.spaces import Space

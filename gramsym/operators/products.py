@@ -35,8 +35,11 @@ def _give(z: Any, axis: int, shape: tuple[int, ...], dtype: Any, bridge: Any, fl
     return z if z.dtype is dtype else cast(z, dtype, bridge)
 
 
-def _joined(pieces: list[Any]) -> Any:
-    return pieces[0] if len(pieces) == 1 else pieces[0] + 1j * pieces[1]
+def _by_parts(method: Any, op: "Operator", x: Any, bridge: Any, *options: Any) -> Any:
+    """A real linear map of a real or complex array."""
+    both = parts(x, bridge)
+    z = method(op, both[0], *options)
+    return z if len(both) == 1 else z + 1j * method(op, both[1], *options)
 
 
 def require_square(op: "Operator", what: str) -> None:
@@ -60,7 +63,7 @@ def apply(op: "Operator", c: Any, axis: int) -> Any:
     """`Operator.apply`."""
     x, axis, dtype, bridge, flat = _take(c, axis, op.column_shape, "c")
     if bridge:
-        out = _joined([bridge.product(op, part, axis) for part in parts(x, bridge)])
+        out = _by_parts(bridge.product, op, x, bridge, axis)
     else:
         out = blank(op, x, axis)
         if dtype.kind == "c":
@@ -87,10 +90,14 @@ def energy(op: "Operator", c: Any, axis: int) -> Any:
     """`Operator.energy`."""
     require_square(op, "energy")
     x, axis, dtype, bridge, _ = _take(c, axis, op.column_shape, "c")
-    method = bridge.energy if bridge else real_energy
-    if len(both := parts(x, bridge)) == 1:
-        return cast(method(op, x, axis), dtype, bridge)
-    return cast(method(op, both[0], axis) + method(op, both[1], axis), dtype, bridge)
+    return cast(energy_of(op, x, axis, bridge), dtype, bridge)
+
+
+def energy_of(op: "Operator", x: Any, axis: int, bridge: Any) -> Any:
+    """The energy of a working array, real or complex."""
+    method, both = bridge.energy if bridge else real_energy, parts(x, bridge)
+    total = method(op, both[0], axis)
+    return total if len(both) == 1 else total + method(op, both[1], axis)
 
 
 def energy_and_slope(
@@ -166,6 +173,8 @@ def inner(op: "Operator", c: Any, d: Any, axis: int) -> Any:
 def solve_real(op: "Operator", b: NDArray[Any], axis: int, pseudo: bool) -> NDArray[Any]:
     """The solution for a real NumPy array, in its dtype."""
     solver = op._solver(pseudo)
+    if b.ndim == 1 and b.dtype == np.float64 and b.flags.aligned:
+        return solver.solve(b[None, :, None]).ravel()  # type: ignore[no-any-return]
     before, after = b.shape[:axis], b.shape[axis + len(op.row_shape) :]
     shape = before + op.column_shape + after
     if not b.size:
@@ -179,5 +188,5 @@ def solve(op: "Operator", b: Any, axis: int, pseudo: bool) -> Any:
     """`Operator.solve`."""
     x, axis, dtype, bridge, flat = _take(b, axis, op.row_shape, "b")
     method = bridge.solve if bridge else solve_real
-    z = _joined([method(op, part, axis, pseudo) for part in parts(x, bridge)])
+    z = _by_parts(method, op, x, bridge, axis, pseudo)
     return _give(z, axis, op.column_shape, dtype, bridge, flat)

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,24 +26,6 @@ def gauss(degree: int) -> tuple[Floats, Floats]:
     """The nodes and weights on [0, 1] that integrate polynomials of this degree exactly."""
     nodes, weights = np.polynomial.legendre.leggauss(degree // 2 + 1)
     return (1 + nodes) / 2, weights / 2
-
-
-def spans(gaps: Any, degree: int, levels: int, xp: Any = np) -> list[Any]:
-    """For each level, the divisors that turn differences into the derivative's coefficients.
-
-    A zero span belongs to a basis function that vanishes everywhere, so any divisor will do. It
-    gets the one from the level below, which keeps every difference invertible.
-    """
-    count = gaps.shape[-1] - degree
-    sums = [gaps[..., degree:]]
-    for k in range(degree - 1, -1, -1) if levels else ():
-        sums.append(sums[-1] + gaps[..., k : k + count])
-    result, below = [], sums[-1]
-    for level in range(levels):
-        span = sums[-2 - level]
-        below = xp.where(span > 0, span, below)
-        result.append(below / (degree - level))
-    return result
 
 
 @dataclass(frozen=True)

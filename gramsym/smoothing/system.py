@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gramsym.kernels.corrections import residual_kernel
 from gramsym.kernels.nodes import products_kernel
 from gramsym.operators.assembly import mass_band
 from gramsym.operators.quadrature import Pieces, shared_pieces
@@ -12,6 +13,8 @@ from gramsym.operators.solvers.elimination import Elimination, chain
 from gramsym.smoothing.data import Data
 from gramsym.spaces import Space
 from gramsym.spaces.points import Floats
+
+_NOTHING = np.empty((0, 0))
 
 
 def _at_points(space: Space, x: Floats) -> Pieces:
@@ -31,8 +34,9 @@ class System:
         p, r, size = space.degree, derivative, space.dim
         points = _at_points(space, data.x)
         values = points.values(0, np.zeros(1))
-        self._design = points.matrix(values, size)
-        self._loads = (self._design.T @ (data.weights[:, None] * data.y))[None]
+        self._rows = values[:, 0], points.cell, data.weights, data.y
+        self._residual, self._loads = residual_kernel(p + 1), np.zeros((1, size, data.y.shape[1]))
+        self._residual(*self._rows, np.zeros(self._loads.shape[1:]), self._loads[0])
         band = np.zeros((2 * p + 1, size))
         products_kernel()(values, values, data.weights[None], points.cell, band, True)
         self._misfit = band[p:]
@@ -48,6 +52,7 @@ class System:
         self._chain = chain(space, r, [(0, 0, self._misfit), (r, r, penalty)]) if r else None
         low, high = space.domain
         self.length, self.density = high - low, float(data.weights.sum()) / (high - low)
+        self._least = 1e-30 * self.lam(self.length / space.cells)
 
     def lam(self, bandwidth: float) -> float:
         """The λ that averages over about this distance, whatever the units of x and the weights."""
@@ -57,8 +62,7 @@ class System:
         if self._chain is None:
             upper = scale * (self._misfit + lam * self._penalty)
             return Elimination(self.space, *chain(self.space, 0, [(0, 0, upper)]), [1.0])
-        lam = max(lam, 1e-30 * self.lam(self.length / self.space.cells))
-        scales = [scale, *[0.0] * (self.derivative - 1), scale * lam]
+        scales = [scale, *[0.0] * (self.derivative - 1), scale * max(lam, self._least)]
         return Elimination(self.space, *self._chain, scales)
 
     def _edf(self, factors: Elimination) -> float:
@@ -70,11 +74,9 @@ class System:
         factors, data = self._factor(lam), self.data
         if not factors.positive:
             return math.nan, math.nan
-        residuals = self._design @ factors.solve(self._loads)[0] - data.y
-        residuals *= residuals
+        misfit = self._residual(*self._rows, factors.solve(self._loads)[0], _NOTHING) + data.scatter
         edf = self._edf(factors)
         spare = data.count - edf
-        misfit = float(np.sum(data.weights @ residuals)) + data.scatter
         return (data.count * misfit / spare**2 if spare > 0 else math.nan), edf
 
     def solve(self, lam: float) -> tuple[Floats, float]:

@@ -36,7 +36,7 @@ def exact_array(values: Any, name: str) -> NDArray[Any]:
     kind = items.dtype.kind
     if (kind == "f" and items.itemsize <= 8) or (kind in "iu" and _small(items)):
         floats = items.astype(np.float64)
-        if not np.isfinite(floats).all():
+        if np.count_nonzero(np.isfinite(floats)) < len(floats):
             place = int(np.isfinite(floats).argmin())
             raise InputError(f"{name}[{place}] is {floats[place]}. Pass finite numbers.")
         return floats
@@ -60,7 +60,7 @@ def require_float_range(value: Fraction, name: str) -> None:
 def sorted_gaps(points: NDArray[Any], name: str) -> Floats:
     """The differences of exact points, each rounded once; they must not be negative."""
     gaps: Floats = (points[1:] - points[:-1]).astype(np.float64, copy=False)
-    if gaps.min(initial=0) < 0:
+    if np.count_nonzero(gaps < 0):
         i = int((gaps < 0).argmax())
         raise InputError(
             f"{name}[{i + 1}] = {points[i + 1]} is below {name}[{i}] = {points[i]}. "

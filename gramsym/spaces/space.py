@@ -219,11 +219,16 @@ class Space(Record):
         )
         return [low - d for d in before][::-1], [high + d for d in after]
 
+    @property
+    def _simple(self) -> bool:
+        """Whether no knot in the domain repeats."""
+        return np.count_nonzero(self.gaps[self.degree :][: self.cells]) == self.cells
+
     def require_integrable(self, derivative: int, over: Fine | None = None) -> None:
         """Raise, naming the knot, unless this derivative is square-integrable."""
         p = self.degree
         remedy = "pass piecewise=True for the cell-by-cell integral."
-        if derivative <= p and (self.spacing or not derivative or self.gaps[p : -p or None].all()):
+        if derivative <= p and (self.spacing or not derivative or self._simple):
             return
         if derivative <= p:
             knots = self.fine_knots
@@ -338,7 +343,7 @@ def _require_spread(p: int, points: NDArray[Any], gaps: Floats, name: str, outer
             f"domain is empty. Spread them out. {hint}"
         )
     collapsed = points[p + 1 :] == points[: max(len(points) - p - 1, 0)]
-    if collapsed.any():
+    if np.count_nonzero(collapsed):
         i = int(collapsed.argmax())
         raise InputError(
             f"{name}[{i}] to {name}[{i + p + 1}] all equal {points[i]}, which collapses a basis "

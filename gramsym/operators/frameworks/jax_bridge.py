@@ -96,9 +96,20 @@ def form(op: Operator, y: Array, x: Array, axis: int) -> Any:
 def energy(op: Operator, x: Array, axis: int) -> Any:
     """xᵀAx for a real array, not negative if A is semidefinite."""
 
-    def value(x: Array) -> Any:
+    def plain(x: Array) -> Any:
         total = op._trace_form(_SELF, x, x, axis)
-        return at_least_zero(total) if op.semidefinite else total
+        return jnp.maximum(total, 0) if op.semidefinite else total
+
+    def tangent(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Any, Any]:
+        # XLA fuses the known gradient far better than the one that it would work out.
+        slope = op._trace(_SELF, primals[0], axis)
+        slope += slope if op.symmetric else op.T._trace(_SELF, primals[0], axis)
+        return plain(*primals), (slope * tangents[0]).sum(tuple(range(axis, axis + len(op.row_shape))))
+
+    def value(x: Array) -> Any:
+        function = jax.custom_jvp(plain)
+        function.defjvp(tangent)
+        return function(x)
 
     return _jitted(op, ("energy", axis), value)(x)
 

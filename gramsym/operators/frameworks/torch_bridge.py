@@ -21,11 +21,14 @@ is_complex = torch.is_complex
 moveaxis, concatenate = torch.movedim, torch.cat
 
 _SELF = assume(Backend, sys.modules[__name__])
+_OWN = Tensor, torch.nn.Parameter
 _CONSTANTS: dict[tuple[int, torch.device, torch.dtype], Tensor] = {}
 
 
 def working(x: Tensor) -> tuple[Tensor, torch.dtype]:
     """`x` in at least single precision, and the dtype of results."""
+    if (dtype := x.dtype) in (torch.float32, torch.float64):
+        return x, dtype
     dtype = x.dtype if x.is_floating_point() or x.is_complex() else torch.get_default_dtype()
     return convert(x, dtype if dtype.itemsize >= 4 else torch.float32), dtype
 
@@ -53,7 +56,7 @@ def readable(x: Tensor) -> bool:
     """Whether `x` has values that can be looked at now."""
     return (
         not _transformed()
-        and type(x) in (Tensor, torch.nn.Parameter)
+        and type(x) in _OWN
         and not (x.is_meta or torch._C._functorch.is_legacy_batchedtensor(x))
         and not torch._C._is_tracing()
     )
@@ -137,16 +140,22 @@ class _Energy(torch.autograd.Function):
         values = host(x)
         slope = np.empty_like(values)
         total = energy_and_slope(op, values, axis, slope)
-        ctx.call = op, axis
-        ctx.save_for_backward(x, torch.from_numpy(slope))
+        ctx.call, ctx.slope = (op, axis), slope
+        ctx.save_for_backward(x)
         return _tensor(total, values)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
-        (op, axis), (x, slope) = ctx.call, ctx.saved_tensors
-        if torch.is_grad_enabled():
-            slope = op.gradient(x, axis)
-        return slope * _spread(grad, op, axis), None, None
+        (op, axis), (x,), slope = ctx.call, ctx.saved_tensors, ctx.slope
+        if slope is None or torch.is_grad_enabled() or not _plain(grad):
+            return op.gradient(x, axis) * _spread(grad, op, axis), None, None
+        # The first plain backward pass takes over the gradient that the forward pass left.
+        ctx.slope, result = None, torch.from_numpy(slope)
+        if any(grad.stride()) or not grad.numel():
+            result *= _spread(grad, op, axis)
+        elif (factor := host(grad).flat[0]) != 1:
+            slope *= factor
+        return result, None, None
 
 
 class _Inner(torch.autograd.Function):
@@ -165,19 +174,15 @@ class _Inner(torch.autograd.Function):
         return left, grad * product(op.T, y, axis) if for_x else None, None, None
 
 
-def _call(function: Any, *arguments: Any) -> Tensor:
-    return assume(Tensor, function.apply(*arguments))
-
-
 def product(op: Operator, x: Tensor, axis: int) -> Any:
     """Ax for a real tensor."""
-    return _call(_Product, x, op, axis) if _plain(x) else op._trace(_SELF, x, axis)
+    return _Product.apply(x, op, axis) if _plain(x) else op._trace(_SELF, x, axis)
 
 
 def form(op: Operator, y: Tensor, x: Tensor, axis: int) -> Any:
     """yᵀAx for real tensors."""
     if _plain(x) and _plain(y):
-        return _call(_Inner, y, x, op, axis)
+        return _Inner.apply(y, x, op, axis)
     return op._trace_form(_SELF, y, x, axis)
 
 
@@ -187,6 +192,6 @@ def energy(op: Operator, x: Tensor, axis: int) -> Any:
         total = op._trace_form(_SELF, x, x, axis)
         return at_least_zero(total) if op.semidefinite else total
     if x.requires_grad and torch.is_grad_enabled():
-        return _call(_Energy, x, op, axis)
+        return _Energy.apply(x, op, axis)
     values = host(x)
     return _tensor(real_energy(op, values, axis), values)

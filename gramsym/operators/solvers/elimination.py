@@ -11,10 +11,10 @@ from typing import TypeAlias
 import numpy as np
 
 from gramsym.kernels.recursions import factor_kernel, solve_kernel, trace_kernel
-from gramsym.operators.assembly import shifted
+from gramsym.kernels.corrections import low_rank_kernel
+from gramsym.kernels.portable import spans
 from gramsym.operators.banded import Banded
 from gramsym.operators.base import Floats
-from gramsym.operators.quadrature import spans
 from gramsym.spaces import Space
 
 # Levels a and b, and the main and upper diagonals of the G between them.
@@ -29,7 +29,7 @@ def upper_part(term: Banded, weight: float) -> Upper:
     if a:
         upper *= divisors[a - 1][: space.dim]
     if b:
-        upper *= shifted(divisors[b - 1][: space.dim], 0, len(upper))
+        upper *= divisors[b - 1][(np.arange(len(upper))[:, None] + np.arange(space.dim)) % space.dim]
     return a, b, upper
 
 
@@ -116,17 +116,16 @@ class Elimination:
         responses /= scale[:, None]
         sizes = np.abs(responses)
         reached = (sizes > 1e-15 * sizes.max(axis=1, keepdims=True)).any(axis=0)[:n]
-        self._reached = slice(n) if reached.mean() > 0.5 else np.flatnonzero(reached)
-        self._responses, self._overhang = responses[:, self._reached], responses[:, n:].copy()
+        self._reached = np.flatnonzero(reached)
+        self._responses, self._overhang = responses.take(self._reached, 1), responses[:, n:].copy()
         self._mixing = np.linalg.solve(system, link)
-        self._corrections = self._responses.T @ self._mixing
+        self._corrections = self._mixing.T @ self._responses
 
     def solve(self, b: Floats) -> Floats:
         """See `Solver`."""
         z = self._sweep(b)
         if self._closed:
-            with np.errstate(invalid="ignore"):
-                z[:, self._reached] += self._corrections @ (self._responses @ b[:, self._reached])
+            low_rank_kernel()(b, z, self._reached, self._corrections, self._responses)
         return z
 
     def logdet(self) -> tuple[float, float]:
