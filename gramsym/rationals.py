@@ -76,7 +76,7 @@ def nearest(value: Fraction, dtype: DTypeLike = np.float64) -> float:
     >>> nearest(Fraction(1, 3), np.float32) == float(np.float32(1 / 3))
     True
     """
-    info = np.finfo(np.dtype(dtype))
+    info = np.finfo(cast(Any, dtype))
     size = abs(value)
     exponent = size.numerator.bit_length() - size.denominator.bit_length()
     exponent -= size < Fraction(2) ** exponent

@@ -1,4 +1,4 @@
-"""Seeded property tests, and no silent skips where CI is set."""
+"""Seeded property tests, and no silent skips where GRAMSYM_NO_SKIPS is set."""
 
 import os
 
@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 
 
 def _fail_if_skipped(report):
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and os.environ.get("GRAMSYM_NO_SKIPS"):
         report.outcome = "failed"
         report.longrepr = f"a skip is a failure in CI: {report.longrepr}"
     return report

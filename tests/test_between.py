@@ -6,7 +6,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracles import ENDS, assert_close, basis, floats, greville, knotted_spaces, nodes, quadrature, squares, uneven
+from oracles import (
+    ENDS,
+    assert_close,
+    basis,
+    floats,
+    greville,
+    knotted_spaces,
+    nodes,
+    quadrature,
+    squares,
+    uneven,
+)
 
 import gramsym as gs
 
@@ -59,7 +70,9 @@ def test_distance_between_curves(ends, derivative):
     gap = basis(first, x, derivative) @ c - basis(second, x, derivative) @ d
     expected = np.sqrt(w @ (gap**2).sum(1))
     assert_close(gs.distance(first, c, second, d, derivative), expected)
-    batch = gs.distance(first, np.stack([c, 2 * c]), second, np.stack([d, 2 * d]), derivative, axis=1)
+    batch = gs.distance(
+        first, np.stack([c, 2 * c]), second, np.stack([d, 2 * d]), derivative, axis=1
+    )
     assert_close(batch, [expected, 2 * expected])
 
 

@@ -29,7 +29,11 @@ def dense(space, x, y, w, lam, r):
 def test_matches_scipys_cubic(lam):
     x, y, w = sample(60)
     grid = np.linspace(x[0], x[-1], 300)
-    assert_close(gs.smooth(x, y, lam, weights=w).spline(grid), make_smoothing_spline(x, y, w, lam)(grid), 1e-9)
+    assert_close(
+        gs.smooth(x, y, lam, weights=w).spline(grid),
+        make_smoothing_spline(x, y, w, lam)(grid),
+        1e-9,
+    )
 
 
 @pytest.mark.parametrize("period", [None, 4.1])
@@ -134,8 +138,16 @@ X = np.arange(6.0)
         ({"period": 0}, gs.InputError, "not positive"),
         ({"degree": 1}, gs.InputError, "above degree"),
         ({"space": gs.Space.uniform(3, 4, "clamped")}, gs.InputError, r"x\[5\] = 5.0 is outside"),
-        ({"space": gs.Space.uniform(3, 9, "clamped"), "period": 9}, gs.InputError, "not the period"),
-        ({"space": gs.Space.uniform(3, 9, "clamped"), "lam": 0}, gs.IllConditionedError, "Raise lam"),
+        (
+            {"space": gs.Space.uniform(3, 9, "clamped"), "period": 9},
+            gs.InputError,
+            "not the period",
+        ),
+        (
+            {"space": gs.Space.uniform(3, 9, "clamped"), "lam": 0},
+            gs.IllConditionedError,
+            "Raise lam",
+        ),
     ],
 )
 def test_bad_input(options, error, words):

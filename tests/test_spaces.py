@@ -29,17 +29,38 @@ def test_ends(ends, knots):
 
 
 def test_a_period_shorter_than_the_support():
-    assert gs.Space.from_breaks(3, [0, 1, 3], "periodic").knots.tolist() == [-5, -3, -2, 0, 1, 3, 4, 6, 7]
+    assert gs.Space.from_breaks(3, [0, 1, 3], "periodic").knots.tolist() == [
+        -5,
+        -3,
+        -2,
+        0,
+        1,
+        3,
+        4,
+        6,
+        7,
+    ]
 
 
 def test_exact_input():
-    breaks = [0, "0.1", Decimal("0.2"), " 1/3 ", sympy.Rational(1, 2), Fraction(4, 7), 0.7, np.int8(1)]
+    breaks = [
+        0,
+        "0.1",
+        Decimal("0.2"),
+        " 1/3 ",
+        sympy.Rational(1, 2),
+        Fraction(4, 7),
+        0.7,
+        np.int8(1),
+    ]
     expected = [0, *map(Fraction, ["1/10", "1/5", "1/3", "1/2", "4/7"]), Fraction(0.7), 1]
     assert list(gs.Space.from_breaks(0, breaks, "clamped").exact_knots) == expected
 
 
 def test_knots_are_uniform_only_if_exactly_so():
-    assert gs.Space.from_breaks(3, ["0", "0.1", "0.2", "0.3"], "periodic").spacing == Fraction(1, 10)
+    assert gs.Space.from_breaks(3, ["0", "0.1", "0.2", "0.3"], "periodic").spacing == Fraction(
+        1, 10
+    )
     assert gs.Space.from_breaks(3, [0, 0.1, 0.2, 0.3], "periodic").spacing is None
     assert gs.Space.from_breaks(1, [1e-30, 1, 2], "clamped").spacing is None
     assert gs.Space(2, range(9)) == gs.Space.uniform(2, 4, "extended", (2, 6))

@@ -42,8 +42,9 @@ _REGULAR = {
     "mass and membrane": lambda: _smoother(PLANE, 1),
     "mass and bending": lambda: _smoother(BOX),
     "torus": lambda: _smoother(TORUS),
-    "unsymmetric tensor": lambda: gs.gram(PLANE, 0)
-    + gs.kron(gs.gram(SMALL, (0, 1)), gs.gram(BENT, 0)) / 10,
+    "unsymmetric tensor": lambda: (
+        gs.gram(PLANE, 0) + gs.kron(gs.gram(SMALL, (0, 1)), gs.gram(BENT, 0)) / 10
+    ),
 }
 _SINGULAR = {
     "singular circulant": lambda: gs.gram(RING, 2),
@@ -64,7 +65,9 @@ _RECTANGULAR = {
     "two spaces": lambda: gs.gram(BENT, (2, 1), other=TINY),
     "insertion": lambda: gs.transfer(TINY, _uniform(2, 8, "periodic")),
     "projection": lambda: gs.transfer(BENT, SMALL),
-    "tensor transfer": lambda: gs.transfer(TORUS, gs.TensorSpace(_uniform(2, 8, "periodic"), SMALL)),
+    "tensor transfer": lambda: gs.transfer(
+        TORUS, gs.TensorSpace(_uniform(2, 8, "periodic"), SMALL)
+    ),
 }
 REGULAR, SINGULAR, RECTANGULAR = map(list, (_REGULAR, _SINGULAR, _RECTANGULAR))
 SQUARE, ALL = REGULAR + SINGULAR, REGULAR + SINGULAR + RECTANGULAR

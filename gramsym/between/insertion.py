@@ -39,7 +39,9 @@ class Insertion(Sparse):
     transposed: bool = False
 
     def __post_init__(self) -> None:
-        values, rows, columns = self._blossoms(self.source.fine_knots, self.target.fine_knots, between)
+        values, rows, columns = self._blossoms(
+            self.source.fine_knots, self.target.fine_knots, between
+        )
         matrix = coo_array((values, (rows, columns)), (self.target.dim, self.source.dim))
         matrix = (matrix.T if self.transposed else matrix).tocsr()
         matrix.eliminate_zeros()
@@ -55,7 +57,10 @@ class Insertion(Sparse):
         j = np.arange(target.dim) + q * target.periodic
         # The first piece under each function, for which every term below is a convex combination.
         knots, own = source.fine_knots, target.fine_knots
-        first, last = knots.searchsorted(knots[p], "right"), knots.searchsorted(min(own[-1 - q], knots[-1 - p]))
+        first, last = (
+            knots.searchsorted(knots[p], "right"),
+            knots.searchsorted(min(own[-1 - q], knots[-1 - p])),
+        )
         cell = knots.searchsorted(own[np.maximum(j, q)], "right").clip(first, last) - 1
         near = {k: old[cell + k] for k in range(1 - p, p + 1)}
         # sums[m] adds up the recurrence over every choice of m of the knots seen so far.
@@ -75,7 +80,9 @@ class Insertion(Sparse):
     def _entries(self) -> Entries:
         old, new = (np.array(space.exact_knots) for space in (self.source, self.target))
         entries: Entries = defaultdict(Fraction)
-        for value, i, j in zip(*self._blossoms(old, new, lambda low, high: high - low), strict=True):
+        for value, i, j in zip(
+            *self._blossoms(old, new, lambda low, high: high - low), strict=True
+        ):
             entries[(int(j), int(i)) if self.transposed else (int(i), int(j))] += value
         return dict(entries)
 

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from gramsym.between.transfers import axis_pairs
 from gramsym.derivatives import Derivative, as_derivative
@@ -33,10 +34,20 @@ class _AtNodes(Differenced):
     def __post_init__(self) -> None:
         nodes, shares = gauss(self.exactness)
         self._right, factors = differences(self.space, self.derivative)
-        matrix = self.pieces.matrix(self.pieces.values(self.derivative, nodes), self._right.rows)
-        unit = float(self.space.spacing or 1)
-        roots = np.sqrt(np.outer(self.pieces.width * unit, shares)) / unit**self.derivative
-        matrix.data *= factors[matrix.indices] * roots.repeat(self.space.degree - self.derivative + 1)
+        values, unit = self.pieces.values(self.derivative, nodes), float(self.space.spacing or 1)
+        values *= np.sqrt(shares)[:, None] * (
+            np.sqrt(self.pieces.width * unit) / unit**self.derivative
+        )
+        columns = (self.pieces.cell[:, None] + np.arange(len(values))) % len(factors)
+        if self.derivative:
+            values *= factors[columns.T][:, None]
+        # One row for each node of each piece.
+        index = np.tile(
+            columns.astype(np.int32 if values.size < 2**31 else np.int64), (len(nodes), 1)
+        )
+        starts = np.arange(0, values.size + 1, len(values), dtype=index.dtype)
+        entries = values.transpose(1, 2, 0).ravel(), index.ravel(), starts
+        matrix = csr_array(entries, (len(index), len(factors)))
         self._hold(matrix)
         self._describe(matrix.shape[:1], (self.space.dim,), False, False)
 

@@ -21,7 +21,9 @@ from gramsym.rationals import whole
 from gramsym.records import untraced
 
 
-def edge_energy(coef: Array, knots: Array, derivative: int = 2, *, piecewise: bool = False) -> Array:
+def edge_energy(
+    coef: Array, knots: Array, derivative: int = 2, *, piecewise: bool = False
+) -> Array:
     """``∫ (f^(r))² dx`` of each edge, over its domain ``[knots[p], knots[n]]``.
 
     The result depends on the knots' values at the time of the call, and is differentiable in them
@@ -49,7 +51,7 @@ def edge_energy(coef: Array, knots: Array, derivative: int = 2, *, piecewise: bo
     r = whole(derivative, "derivative")
     if knot_bridge and not bridge:
         bridge = knot_bridge
-        x, dtype = bridge.working(bridge.constant(x, t))
+        x, dtype = bridge.working(bridge.convert(bridge.beside(x, t), t.dtype))
     elif knot_bridge and knot_bridge is not bridge:
         raise TypeError("coef and knots belong to different frameworks. Convert one of them.")
     if bridge and not bridge.fixed(t):
@@ -82,9 +84,14 @@ def _require_sound(knots: NDArray[np.float64], bad: NDArray[Any], p: int, smooth
 
 # Keyed by the knots' values, since a write through `.data` leaves no other trace.
 @lru_cache(maxsize=64)
-def _assembled(data: bytes, dtype: Any, shape: Shape, coef: Shape, r: int, piecewise: bool) -> "Edges":
+def _assembled(
+    data: bytes, dtype: Any, shape: Shape, coef: Shape, r: int, piecewise: bool
+) -> "Edges":
     p, batch = _sizes(tuple(coef), shape, r, piecewise)
-    knots, smooth_to = np.frombuffer(data, dtype).reshape(shape).astype(np.float64), r * (not piecewise)
+    knots, smooth_to = (
+        np.frombuffer(data, dtype).reshape(shape).astype(np.float64),
+        r * (not piecewise),
+    )
     _require_sound(knots, faults(np, knots, p, smooth_to), p, smooth_to)
     # All the rows end to end make one long grid, whose cells between the domains are left out.
     gaps, n, r = np.diff(knots), coef[-1], min(r, p)
@@ -92,7 +99,7 @@ def _assembled(data: bytes, dtype: Any, shape: Shape, coef: Shape, r: int, piece
     alive[..., :p] = alive[..., n:] = False
     long = mass_band(Pieces.whole(p, gaps.ravel(), np.flatnonzero(alive) - p), r, r, gaps.size)
     band = np.moveaxis(long.reshape(len(long), *gaps.shape), 0, -2)[..., :n].copy()
-    return Edges(Stencil(n, n, r, r, *folded(band, gaps, p, r, r)), p, (*batch, n))
+    return Edges(Stencil(n, n, r, r, *folded(band, gaps, p, r, r), symmetric=True), p, (*batch, n))
 
 
 def _learned(bridge: Any, x: Array, knots: Array, p: int, r: int, smooth_to: int) -> Array:
@@ -155,7 +162,9 @@ class Edges(Operator):
             stencil.sweep(source, other, target, sums, scale, add)
         if x.ndim > 3 and out is not None and target is not None:
             # Merging several batch axes may have made a copy.
-            out.transpose(self._order)[...] = target.swapaxes(1, 2).reshape(*self._sorted, x.shape[-1])
+            out.transpose(self._order)[...] = target.swapaxes(1, 2).reshape(
+                *self._sorted, x.shape[-1]
+            )
         return None if sums is None else sums.reshape(self._sorted).transpose(self._back)
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:

@@ -37,7 +37,9 @@ def faults(xp: Any, knots: Any, degree: int, derivative: int) -> Any:
     good = good & (knots[..., degree + 1 :] > knots[..., : size - degree - 1]).all(-1)
     run = degree - derivative + 1
     first, last = knots[..., : size - run], knots[..., run:]
-    return ~(good & (low < high).all(-1)) | ((first == last) & (first > low) & (last < high)).any(-1)
+    return ~(good & (low < high).all(-1)) | ((first == last) & (first > low) & (last < high)).any(
+        -1
+    )
 
 
 def row_space(knots: NDArray[Any], row: int, degree: int, derivative: int = 0) -> Space:

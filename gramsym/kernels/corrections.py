@@ -36,13 +36,17 @@ def low_rank_kernel() -> Callable[[Floats, Floats, Indices, Floats, Floats], Non
 
 
 @cache
-def residual_kernel(width: int) -> Callable[[Floats, Indices, Floats, Floats, Floats, Floats], float]:
+def residual_kernel(
+    width: int,
+) -> Callable[[Floats, Indices, Floats, Floats, Floats, Floats], float]:
     """``Σ w (y − Bc)²``; and BᵀW(y − Bc) is added to `loads`, unless that is empty.
 
     Row i of B holds ``values[k, i]`` in column ``first[i] + k``, which wraps round.
     """
 
-    def run(values: Floats, first: Indices, w: Floats, y: Floats, c: Floats, loads: Floats) -> float:
+    def run(
+        values: Floats, first: Indices, w: Floats, y: Floats, c: Floats, loads: Floats
+    ) -> float:
         (size, columns), count, total = c.shape, len(first), 0.0
         for column in range(columns):
             own, target = at(c, column), at(loads, column)

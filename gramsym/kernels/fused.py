@@ -2,6 +2,9 @@
 
 Four sequences at a time stream through a pipeline of differences, a window for G, and transposed
 differences, whose state stays in registers. A lone long sequence is cut into four.
+
+Everything in `run` is one compiled function on purpose: the variant's flags and orders are
+constants in it, so that its innermost loop has no branch.
 """
 
 from collections.abc import Callable
@@ -11,9 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gramsym.kernels.compiling import Pointer, array, kernel, loop, unrolled
-from gramsym.kernels.cursors import cursor, place
-from gramsym.kernels.vectors import SIZE, Vector, lane, load, registers, splat, store, with_lane
+from gramsym.kernels.compiling import array, kernel, loop
+from gramsym.kernels.cursors import follow, place
+from gramsym.kernels.pipeline import differences, window
+from gramsym.kernels.vectors import SIZE, address, lane, load, registers, splat, store, with_lane
 
 # A block of positions and lanes is about this many bytes, to stay in the first-level cache. It has
 # enough positions to repay saving the pipeline's state, and few enough to sum with little error.
@@ -25,7 +29,7 @@ SAVED = 512
 class Variant(NamedTuple):
     """What a kernel is compiled for."""
 
-    # The stencil's left, right, width and lower. None leaves the loops rolled up, for any stencil.
+    # The stencil's left, right, width, lower and symmetric; None serves any stencil, more slowly.
     orders: tuple[int, ...] | None
     # 1, or 3 for axes (outer, position, lane).
     ndim: int
@@ -40,133 +44,117 @@ class Variant(NamedTuple):
 
 
 @loop
-def _coefficient(table: NDArray[np.float64], row: int, stage: int, split: bool) -> Vector:
-    return load(table, row + 8 * SIZE * stage, None) if split else load(table, row + 8 * stage, (0, 0, 0))
-
-
-@unrolled
-def _differences(
-    v: Vector, held: Pointer, start: int, levels: int, table: NDArray[np.float64], row: int,
-    stage: int, split: bool,
-) -> Vector:  # fmt: skip
-    """Backward differences, weighted in between. ``held[start + k]`` is level k's last input."""
-    for k in range(levels):
-        v, held[start + k] = v - held[start + k], v
-        if k < levels - 1:
-            v = v * _coefficient(table, row, stage + k, split)
-    return v
+def _block(step: int, gap: int, count: int) -> tuple[int, int]:
+    """The positions and lanes of a block, from their strides and the size of the state."""
+    vectors = max(min(SAVED // count, BLOCK // (SIZE * abs(gap) + 1)), 1)
+    return min(max(BLOCK // (abs(step) + 1), FEWEST), MOST), SIZE * vectors
 
 
 @cache
 def sweep(variant: Variant) -> Callable[..., float]:
     """Write or add ``scale · Ax`` to `out`, and put ``scale · yᵀAx`` in `sums`, or return it.
 
-    `table` and `layout` are those of `Stencil.packed`. Arrays that the variant lacks are None, and
-    the others are not empty.
+    `table` and `layout` come from `gramsym.kernels.plans`. Arrays that the variant lacks are None,
+    and the others are not empty.
     """
-    fixed, orders = variant.orders is not None, variant.orders or (0, 0, 0, 0)
+    fixed, orders = variant.orders is not None, variant.orders or (0,) * 5
     line, split, dense, add = variant.ndim == 1, variant.split, variant.dense, variant.add
     writes, own, other = bool(variant.out), variant.y == "x", variant.y not in ("x", None)
 
+    # fmt: off
     def run(
         x: Any, y: Any, out: Any, sums: Any, table: NDArray[np.float64], layout: tuple[int, ...],
         scale: float,
-    ) -> float:  # fmt: skip
-        left, right, width, lower = orders if fixed else layout[:4]
+    ) -> float:
+        left, right, width, lower, symmetric = orders if fixed else layout[:5]
         # The state is G's window, the differences of x, of the result and of y, and the sum.
         count = width + right + left * (writes + other) + (own or other)
-        taps, lefts = max(right - 1, 0), max(left - 1, 0)
         held, saved = registers(count), registers(max(count, SAVED))
-        rows, periodic, first, length, pivot, dropped = layout[4:]
+        rows, periodic, first, length, pivot, dropped = layout[5:]
+        lag, halo = right + width - 1 - lower, left + right + width - 1
+        # Bytes in the table from one row to the next and from one step to the next.
+        down, taps = 8 * SIZE if split else 8, max(left, right, 1) - 1 - lower * symmetric
+        along = down * (taps + width)
         outers, columns, lanes = (1, len(x), 1) if line else x.shape
-        strides = (0, x.strides[0], 0) if line else x.strides
+        block, group = _block(x.strides[x.ndim // 2], x.strides[-1], count)
         # Zeros to read past an end, and a place for what is written there.
         spare = np.zeros(2 * SIZE)
-        zeros, quarter, total = np.int64(spare.ctypes.data), length * split, 0.0
-        group = SIZE * max(min(SAVED // count, BLOCK // (SIZE * abs(strides[2]) + 1)), 1)
-        block = min(max(BLOCK // (abs(strides[1]) + 1), FEWEST), MOST)
+        zeros, quarter, total = address(spare), length * split, 0.0
+        overhang = rows - (SIZE - 1) * quarter
 
         for outer in range(outers):
+            origin = address(table) + outer % len(table) * table.strides[0] + (halo - first) * along
             for start in range(0, lanes, group):
                 low = first
                 while low < length:
-                    # A run of steps in which every address moves evenly.
-                    origin = np.int64(x.ctypes.data) + outer * strides[0]
-                    ahead = low + right + width - 1 - lower
-                    source = second = target = cursor(origin, strides, ahead, quarter, columns, periodic, zeros)
+                    # A run of steps in which every address moves evenly. Those before 0 warm up.
+                    xs = ys = outs = follow(x, outer, low + lag, quarter, columns, periodic, zeros)
                     if other:
-                        along = (0, y.strides[0], 0) if line else y.strides
-                        origin = np.int64(y.ctypes.data) + outer * along[0]
-                        second = cursor(origin, along, low + left, quarter, rows, periodic, zeros)
+                        ys = follow(y, outer, low + left, quarter, rows, periodic, zeros)
                     if writes:
-                        along = (0, out.strides[0], 0) if line else out.strides
-                        origin = np.int64(out.ctypes.data) + outer * along[0]
                         size = rows if low >= 0 else 0
-                        target = cursor(origin, along, low, quarter * (low >= 0), size, 0, zeros + 8 * SIZE)
-                    overhang = rows - (SIZE - 1) * quarter
-                    high = low + min(source.steps, second.steps, target.steps, block)
+                        outs = follow(out, outer, low, quarter, size, 0, zeros + 8 * SIZE)
+                    high = low + min(xs.steps, ys.steps, outs.steps, block)
                     for bound in (0, pivot, pivot + dropped, overhang, length):
                         high = min(high, bound) if low < bound else high
-                    steady, skipped = pivot <= low < pivot + dropped, min(max(low - pivot, 0), dropped)
-                    stride = 0 if steady else table.strides[1]
-                    entry = np.int64(table.ctypes.data) + outer % len(table) * table.strides[0]
-                    entry += (low - first - skipped) * table.strides[1]
+                    entry = origin + (low - min(max(low - pivot, 0), dropped)) * along
+                    stride = 0 if pivot <= low < pivot + dropped else along
 
-                    for own_lane in range(start, min(start + group, lanes), SIZE):
+                    for due in range(start, min(start + group, lanes), SIZE):
                         # A last dense vector that is short moves back, and adds nothing twice.
-                        at = min(own_lane, lanes - SIZE) if dense else own_lane
+                        at = min(due, lanes - SIZE) if dense else due
                         factor = splat(-scale if left % 2 else scale)
-                        if add and at < own_lane:
+                        if add and at < due:
                             for k in range(SIZE):
-                                factor = with_lane(factor, 0.0, k) if at + k < own_lane else factor
-                        x_at, x_spread = place(source, at, lanes)
-                        y_at, y_spread = place(second, at, lanes)
-                        out_at, out_spread = place(target, at, lanes)
-                        kept, row = (own_lane - start) // SIZE * count, entry
+                                factor = with_lane(factor, 0.0, k) if at + k < due else factor
+                        x_at, x_apart = place(xs, at, lanes)
+                        y_at, y_apart = place(ys, at, lanes)
+                        out_at, out_apart = place(outs, at, lanes)
+                        kept, row = (due - start) // SIZE * count, entry
+                        # Two sums in turn, so that no addition waits for the one before.
                         even = odd = splat(0.0)
                         for k in range(count):
                             held[k] = even if low == first else saved[kept + k]
 
                         for _ in range(high - low):
-                            v = load(x, x_at, None) if dense else load(x, x_at, x_spread)
-                            v = _differences(v, held, width, right, table, row, 0, split)
-                            for m in range(width):
-                                held[m] = held[m + 1] if m < width - 1 else v
-                            g = held[0] * _coefficient(table, row, taps, split)
-                            for m in range(1, width):
-                                g = g + held[m] * _coefficient(table, row, taps + m, split)
-                            if other:
-                                u = load(y, y_at, None) if dense else load(y, y_at, y_spread)
-                                u = _differences(u, held, count - 1 - left, left, table, row, taps + width + lefts, split)
-                                even, odd = odd + u * g, even
+                            v = load(x, x_at, None if dense else x_apart)
+                            v = differences(v, held, width, right, table,
+                                            row + (lag - 1) * along, down - along, split)
+                            g = window(v, held, width, lower * symmetric, table,
+                                       row + taps * down, down, along, split)
                             if own:
                                 even, odd = odd + held[lower] * g, even
+                            if other:
+                                u = load(y, y_at, None if dense else y_apart)
+                                u = differences(u, held, count - 1 - left, left, table,
+                                                row + (left - 1) * along, down - along, split)
+                                even, odd = odd + u * g, even
                             if writes:
-                                g = factor * _differences(g, held, width + right, left, table, row, taps + width, split)
-                                if dense:
-                                    store(out, out_at, None, g + load(out, out_at, None) if add else g)
-                                else:
-                                    g = g + load(out, out_at, out_spread) if add else g
-                                    store(out, out_at, out_spread, g)
-                            x_at, y_at, out_at = x_at + source.step, y_at + second.step, out_at + target.step
+                                g = factor * differences(g, held, width + right, left, table,
+                                                         row + (left - 2) * down, -down, split)
+                                if add:
+                                    g = g + load(out, out_at, None if dense else out_apart)
+                                store(out, out_at, None if dense else out_apart, g)
+                            x_at, y_at, out_at = x_at + xs.step, y_at + ys.step, out_at + outs.step
                             row += stride
 
                         if (own or other) and low >= 0:
-                            v = with_lane(even + odd, 0.0, SIZE - 1) if low >= overhang else even + odd
+                            v = even + odd
+                            v = with_lane(v, 0.0, SIZE - 1) if low >= overhang else v
                             v = held[count - 1] = held[count - 1] + v
                             total = lane(v, 0)
                             if split:
                                 total = (total + lane(v, 1)) + (lane(v, 2) + lane(v, 3))
                             if not line and high == length:
-                                for k in range(SIZE):
-                                    if at + k < lanes:
-                                        sums[outer, at + k] = scale * (total if split else lane(v, k))
+                                for k in range(min(SIZE, lanes - at)):
+                                    sums[outer, at + k] = scale * (total if split else lane(v, k))
                         if high < length:
                             for k in range(count):
                                 saved[kept + k] = held[k]
                     low = high
         # Reading the array keeps it alive for the addresses into it.
         return float(scale * total + spare[0])
+    # fmt: on
 
     def typed(dtype: str | None) -> Any:
         return "none" if dtype in ("x", None) else array(str(dtype), variant.ndim, "A")
@@ -174,4 +162,4 @@ def sweep(variant: Variant) -> Callable[..., float]:
     sums = array("float64", 2, "A") if variant.y and not line else "none"
     arrays = typed(variant.x), typed(variant.y), typed(variant.out), sums, array("float64", 4)
     name = "_".join(map(str, (*orders, fixed, *variant[1:])))
-    return kernel(run, *arrays, 10, "float64", variant=name)
+    return kernel(run, *arrays, 11, "float64", variant=name)

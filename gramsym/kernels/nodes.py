@@ -72,7 +72,12 @@ def products_kernel() -> Callable[[Floats, Floats, Floats, Indices, Floats, bool
     """
 
     def run(
-        rows: Floats, columns: Floats, weights: Floats, first: Indices, band: Floats, symmetric: bool
+        rows: Floats,
+        columns: Floats,
+        weights: Floats,
+        first: Indices,
+        band: Floats,
+        symmetric: bool,
     ) -> None:
         lower, n = len(rows) - 1, band.shape[1]
         points, total = weights.shape

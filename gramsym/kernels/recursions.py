@@ -11,29 +11,32 @@ The cost at position j is ``2 Σ_a scales[a] s[a] (costs[a, j] · s)``.
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gramsym.kernels.compiling import Pointer, Ruler, array, at, kernel, local, loop
+from gramsym.kernels.cursors import follow, place
+from gramsym.kernels.vectors import SIZE, load, registers, splat, store
 
 Floats = NDArray[np.float64]
 
-LANES = 32
-
 
 @loop
-def _pull_back(v: Pointer, stride: int, span: Pointer, levels: Ruler, state: Ruler) -> None:
-    """The transposed step, in place: p numbers in, p + 1 out."""
+def _pull_back(
+    v: Pointer, stride: int, span: Pointer, zero: Any, levels: Ruler, state: Ruler
+) -> None:
+    """The transposed step, in place: p numbers or vectors in, p + 1 out."""
     p, r = len(state) - 1, len(levels) - 1
     for i in range(p + 1):
         k = p - i
         if k > r:
             v[k * stride] = v[(k - 1) * stride]
         elif k == r:
-            v[k * stride] = span[k - 1] * v[(k - 1) * stride] if k else 0.0
+            v[k * stride] = span[k - 1] * v[(k - 1) * stride] if k else zero
         elif k:
-            v[k * stride] += span[k - 1] * v[(k - 1) * stride]
+            v[k * stride] = v[k * stride] + span[k - 1] * v[(k - 1) * stride]
 
 
 @loop
@@ -41,7 +44,7 @@ def _advance(v: Pointer, stride: int, span: Pointer, levels: Ruler, state: Ruler
     """The step, in place: p + 1 numbers in, p out."""
     for k in range(len(state) - 1):
         if k < len(levels) - 1:
-            v[k * stride] += span[k] * v[(k + 1) * stride]
+            v[k * stride] = v[k * stride] + span[k] * v[(k + 1) * stride]
         else:
             v[k * stride] = v[(k + 1) * stride]
 
@@ -65,9 +68,9 @@ def factor_kernel(p: int, r: int) -> Callable[[Floats, Floats, Floats, Floats, F
         for j in range(n - 1, -1, -1):
             span = at(spans, j * r)
             for k in range(p):
-                _pull_back(at(h, k * w), 1, span, levels, state)
+                _pull_back(at(h, k * w), 1, span, 0.0, levels, state)
             for k in range(w):
-                _pull_back(at(h, k), w, span, levels, state)
+                _pull_back(at(h, k), w, span, 0.0, levels, state)
             for a in range(r + 1):
                 if scales[a]:
                     cost = at(costs, (a * n + j) * w)
@@ -118,81 +121,70 @@ def _invert(matrix: Floats, pivots: Floats) -> bool:
 
 
 @cache
-def solve_kernel(p: int, r: int, wide: bool) -> Callable[..., None]:
+def solve_kernel(p: int, r: int, wide: bool, plain: bool) -> Callable[..., None]:
     """Sweep back, then forth. `b` loads state number `source`, and `out` reads number `target`.
 
-    Arrays have axes (outer, position, lane). A wide kernel takes `LANES` lanes at a time.
+    Arrays have axes (outer, position, lane). A wide kernel takes four lanes at a time, and a plain
+    one takes `source` and `target` to be 0. Positions from `head` to `tail` share their factors.
     """
-    state, levels, side = (0,) * (p + 1), (0,) * (r + 1), (0,) * (LANES if wide else 1)
+    state, levels = (0,) * (p + 1), (0,) * (r + 1)
 
     def run(
         b: Floats, out: Floats, spans: Floats, gains: Floats, first: Floats, source: int,
-        target: int,
+        target: int, head: int, tail: int,
     ) -> None:  # fmt: skip
-        n, w, most = b.shape[1], p + 1, len(side)
-        v, start = local(state, side), local(state, (0,))
-        gain, span = local(state, (0,)), local(levels, (0,))
-        b_step, out_step = b.strides[2] // 8, out.strides[2] // 8
-        for outer in range(b.shape[0]):
-            for lane in range(0, b.shape[2], most):
-                lanes = min(most, b.shape[2] - lane) if wide else 1
-                loads = at(b, outer * b.strides[0] // 8 + lane * b_step)
-                values = at(out, outer * out.strides[0] // 8 + lane * out_step)
-                for i in range(w * most):
-                    v[i] = 0.0
+        v, start, span, zero = registers(p + 1), registers(p + 1), registers(r + 1), splat(0.0)
+        (outers, n, lanes), source, target = b.shape, source * (not plain), target * (not plain)
+        for outer in range(outers):
+            loads, values = follow(b, outer, 0, 0, n, 0, 0), follow(out, outer, 0, 0, n, 0, 0)
+            for lane in range(0, lanes, SIZE if wide else 1):
+                b_at, b_spread = place(loads, lane, lanes if wide else lane + 1)
+                out_at, out_spread = place(values, lane, lanes if wide else lane + 1)
+                if not wide:
+                    b_spread = out_spread = (0, 0, 0)
+                for k in range(p + 1):
+                    v[k] = zero
                 for j in range(n - 1, -1, -1):
-                    _hold(gain, span, at(gains, j * w), at(spans, j * r), levels, state)
-                    load = at(loads, j * (b.strides[1] // 8))
-                    value = at(values, j * (out.strides[1] // 8))
-                    for i in range(lanes):
-                        _pull_back(at(v, i), most, span, levels, state)
-                        for k in range(r + 1):
-                            if k == source or not r:
-                                v[k * most + i] += load[i * b_step]
-                        last = v[p * most + i]
-                        for k in range(p):
-                            v[k * most + i] -= gain[k] * last
-                        value[i * out_step] = gain[p] * last
-                for i in range(lanes):
+                    row = head if head <= j < tail else j
+                    gain = at(gains, row * (p + 1))
+                    for k in range(r):
+                        span[k] = splat(at(spans, row * r)[k])
+                    _pull_back(v, 1, span, zero, levels, state)
+                    for k in range(r + 1):
+                        if k == source:
+                            value = load(b, b_at + j * loads.step, b_spread)
+                            v[k] = v[k] + value if r else value
                     for k in range(p):
-                        start[k] = 0.0
-                        for m in range(p):
-                            start[k] += first[k, m] * v[m * most + i]
-                    for k in range(p):
-                        v[k * most + i] = start[k]
+                        v[k] = v[k] - splat(gain[k]) * v[p]
+                    store(out, out_at + j * values.step, out_spread, splat(gain[p]) * v[p])
+                for k in range(p):
+                    start[k] = zero
+                    for m in range(p):
+                        start[k] = start[k] + splat(first[k, m]) * v[m]
+                for k in range(p):
+                    v[k] = start[k]
                 for j in range(n):
-                    _hold(gain, span, at(gains, j * w), at(spans, j * r), levels, state)
-                    value = at(values, j * (out.strides[1] // 8))
-                    for i in range(lanes):
-                        last = value[i * out_step]
-                        for k in range(p):
-                            last -= gain[k] * v[k * most + i]
-                        v[p * most + i] = last
-                        read = v[i]
-                        for k in range(1, r + 1):
-                            read = v[k * most + i] if k == target else read
-                        value[i * out_step] = read
-                        _advance(at(v, i), most, span, levels, state)
+                    row = head if head <= j < tail else j
+                    gain = at(gains, row * (p + 1))
+                    for k in range(r):
+                        span[k] = splat(at(spans, row * r)[k])
+                    v[p] = load(out, out_at + j * values.step, out_spread)
+                    for k in range(p):
+                        v[p] = v[p] - splat(gain[k]) * v[k]
+                    value = v[0]
+                    for k in range(1, r + 1):
+                        value = v[k] if k == target else value
+                    store(out, out_at + j * values.step, out_spread, value)
+                    _advance(v, 1, span, levels, state)
 
     tiles, matrix = array("float64", 3, "A"), array("float64", 2)
-    arguments = tiles, tiles, matrix, matrix, matrix, "int64", "int64"
-    return kernel(run, *arguments, variant=f"{p}_{r}_{wide}")
-
-
-@loop
-def _hold(
-    gain: Pointer, span: Pointer, gains: Pointer, spans: Pointer, levels: Ruler, state: Ruler
-) -> None:
-    """Copy one position's numbers where no store can be suspected of changing them."""
-    for k in range(len(state)):
-        gain[k] = gains[k]
-    for k in range(len(levels) - 1):
-        span[k] = spans[k]
+    arguments = tiles, tiles, matrix, matrix, matrix, *["int64"] * 4
+    return kernel(run, *arguments, variant=f"{p}_{r}_{wide}_{plain}")
 
 
 @cache
 def trace_kernel(p: int, r: int) -> Callable[[Floats, Floats, Floats, Floats], float]:
-    """The trace of the inverse times the level-0 costs given, by carrying the states' covariance."""
+    """The trace of the inverse times some level-0 costs, by carrying the states' covariance."""
     state, levels = (0,) * (p + 1), (0,) * (r + 1)
 
     def run(costs: Floats, spans: Floats, gains: Floats, first: Floats) -> float:

@@ -6,14 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramsym.kernels.fused import Variant, sweep
 from gramsym.kernels.layout import three_axes
+from gramsym.kernels.plans import UNROLL_FROM, plan
 from gramsym.kernels.vectors import SIZE
 from gramsym.records import Record, remembered
-
-# From this many values on, a kernel unrolled for the one stencil repays its compilation.
-UNROLL_FROM = 256
-_NAMES = {4: "float32", 8: "float64", 0: None, 1: "x"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +22,7 @@ class Stencil(Record):
 
     Position `head` of both arrays stands for ``skip + 1`` equal positions, whose weights are 1. So
     a uniform grid takes the same memory at any size. Leading axes, if any, hold one map for each
-    member of a batch.
+    member of a batch. `symmetric` is said of G.
     """
 
     rows: int
@@ -40,6 +36,7 @@ class Stencil(Record):
     head: int = 0
     skip: int = 0
     scale: float = 1.0
+    symmetric: bool = False
 
     def after(self, size: int, differences: int) -> int:
         """The length of a sequence once differences are taken."""
@@ -57,7 +54,7 @@ class Stencil(Record):
     def start(self) -> "Stencil":
         """Δ_right alone."""
         rows = self.after(self.columns, self.right)
-        return replace(self, rows=rows, left=0, diagonals=None, lower=0, scale=1.0)
+        return replace(self, rows=rows, left=0, diagonals=None, lower=0, scale=1.0, symmetric=False)
 
     @remembered
     def finish(self) -> "Stencil":
@@ -69,61 +66,15 @@ class Stencil(Record):
         """For a symmetric map, one with the same quadratic form and half the diagonals."""
         upper = self.diagonals[..., self.lower :, :].copy()
         upper[..., 1:, :] *= 2
-        return replace(self, diagonals=upper, lower=0)
-
-    def packed(self, split: bool, sides: int) -> tuple[NDArray[np.float64], tuple[int, ...]]:
-        """The kernel's `table` and `layout`, with weights for `sides` sets of left differences.
-
-        The table has axes (map, step, stage, lane): all that the pipeline needs at one step lies
-        together, each stage shifted by how far it runs ahead of the output. There is one lane,
-        unless a sequence is `split` into four.
-        """
-        *batch, _, stored = self.weights.shape
-        left, right = self.left, self.right
-        diagonals = np.ones((*batch, 1, stored)) if self.diagonals is None else self.diagonals
-        width = diagonals.shape[-2]
-        lag, halo = right + width - 1 - self.lower, left + right + width - 1
-        stages = [(self.weights[..., k, :], lag - 1 - k) for k in range(right - 1)]
-        stages += [(diagonals[..., m, :], 0) for m in range(width)]
-        stages += [(self.weights[..., k, :], 0) for k in range(left - 2, -1, -1) if sides]
-        stages += [(self.weights[..., k, :], left - 1 - k) for k in range(left - 1) if sides > 1]
-
-        lanes = SIZE if split else 1
-        length, first = -(-self.rows // lanes), -halo if self.periodic or split else -max(lag, left)
-        # The steps from `pivot` on at which every stage of every lane sees only equal positions.
-        pivot, dropped = self.head + halo, self.skip - 2 * halo - (lanes - 1) * length
-        pivot, dropped = (pivot, dropped) if dropped > 256 else (length, 0)
-        steps = np.arange(first, length - dropped)
-        steps[pivot - first + 1 :] += dropped
-        positions = steps[:, None] + length * np.arange(lanes)
-        table = np.empty((*batch, len(steps), len(stages), lanes))
-        for stage, (values, shift) in enumerate(stages):
-            index = positions + shift
-            if self.skip:
-                index = index % (stored + self.skip) if self.periodic else index
-                index -= np.clip(index - self.head, 0, self.skip)
-            taken = values.take(index, axis=-1, mode="wrap")
-            if not self.periodic:
-                taken[..., (index < 0) | (index >= stored)] = 0
-            table[..., stage, :] = taken
-        sizes = self.rows, int(self.periodic), first, length, pivot, dropped
-        return table.reshape(-1, *table.shape[-3:]), (left, right, width, self.lower, *sizes)
+        return replace(self, diagonals=upper, lower=0, symmetric=False)
 
     @remembered
     def _plans(self) -> dict[Any, Any]:
         return {}
 
-    def _plan(self, key: tuple[int, ...]) -> Any:
-        large, ndim, lone, dense, add, *sizes = key
-        x, y, out = (_NAMES[size] for size in sizes)
-        needs = bool(lone and self.rows >= UNROLL_FROM), 2 if y not in ("x", None) else int(bool(out))
-        if needs not in self._plans:
-            self._plans[needs] = self.packed(*needs)
-        table, layout = self._plans[needs]
-        flags = needs[0], bool(dense and large), bool(add and out)
-        kernel = sweep(Variant(layout[:4] if large else None, ndim, *flags, str(x), y, out))
-        plan = self._plans[key] = kernel, table, layout
-        return plan
+    def _plan(self, key: tuple[int, ...]) -> tuple[Any, ...]:
+        made = self._plans[key] = plan(self, key, self._plans)
+        return made
 
     def sweep(
         self, x: NDArray[Any], y: NDArray[Any] | None, out: NDArray[Any] | None,
@@ -138,14 +89,18 @@ class Stencil(Record):
             and (out is None or out.strides[2] == out.itemsize)
             and (y is None or y.strides[2] == y.itemsize)
         )
-        sizes = x.itemsize, 0 if y is None else own or y.itemsize, 0 if out is None else out.itemsize
+        sizes = (
+            x.itemsize,
+            0 if y is None else own or y.itemsize,
+            0 if out is None else out.itemsize,
+        )
         key = x.size >= UNROLL_FROM, x.ndim, lanes == 1, dense, add, *sizes
         kernel, table, layout = self._plans.get(key) or self._plan(key)
         return kernel(x, None if own else y, out, sums, table, layout, scale * self.scale)
 
     def line(self, product: bool) -> tuple[Any, ...]:
         """The kernel, table and layout for one float64 sequence's product, or else its form."""
-        return tuple(self._plan((self.columns >= UNROLL_FROM, 1, 1, 0, 0, 8, int(not product), 8 * product)))
+        return self._plan((self.columns >= UNROLL_FROM, 1, 1, 0, 0, 8, not product, 8 * product))
 
     def run(
         self, x: NDArray[Any], axis: int, out: NDArray[Any] | None = None,
@@ -158,6 +113,22 @@ class Stencil(Record):
         """
         if x.ndim == 1:
             return self.sweep(x, y, out, None, scale, add)
+        if x.ndim == 2 and x.size:
+            # The commonest batch needs no merging of axes.
+            tile, sums = (
+                (x.T if axis else x)[None],
+                None if y is None else np.empty((1, x.shape[1 - axis])),
+            )
+            other = tile if y is x else None if y is None else (y.T if axis else y)[None]
+            self.sweep(
+                tile,
+                other,
+                None if out is None else (out.T if axis else out)[None],
+                sums,
+                scale,
+                add,
+            )
+            return None if sums is None else sums[0]
         sums = None if y is None else np.zeros((*x.shape[:axis], 1, *x.shape[axis + 1 :]))
         for tile, other, target, total in three_axes(axis, x, y, out, sums) if x.size else ():
             row = None if total is None else total[:, 0]

@@ -78,6 +78,14 @@ def _store(typing: Any, array: Any, address: Any, spread: Any, vector: Any) -> A
     return types.void(array, types.intp, spread, _VECTOR), emit
 
 
+def _address(typing: Any, array: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return builder.ptrtoint(data, context.get_value_type(types.intp))
+
+    return types.intp(array), emit
+
+
 def _splat(typing: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         first = builder.insert_element(_LLVM(None), values[0], _INDEX(0))
@@ -100,6 +108,7 @@ def _registers(typing: Any, count: Any) -> Any:
     return signature, lambda _, builder, __, values: builder.alloca(_LLVM, values[0])
 
 
+address: Callable[[Any], int] = intrinsic(_address)
 # The array gives only the dtype. The first value is at the address; the spread holds the bytes from
 # it to each of the other three, or is None if they are neighbours.
 load: Callable[[Any, int, Any], Vector] = intrinsic(_load)

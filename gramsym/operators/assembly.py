@@ -37,7 +37,8 @@ def _cut(form: Form) -> tuple[Pieces, Pieces, tuple[Pieces, Floats] | None]:
     spaces = [form.rows, form.columns, *([weight.space] if weight else [])]
     pieces = shared_pieces(spaces, form.interval)
     columns = pieces[0] if form.columns is form.rows else pieces[1]
-    return pieces[0], columns, weight and (pieces[2], weight.coefficients.astype(np.float64))
+    spline = (pieces[2], weight.coefficients.astype(np.float64)) if weight else None
+    return pieces[0], columns, spline
 
 
 def mass_band(
@@ -64,13 +65,15 @@ def stencil(form: Form) -> Stencil:
     pieces, _, weight = _cut(form)
     band = mass_band(pieces, a, b, space.dim, weight)
     factors = folded(band, space.gaps, space.degree, a, b)
-    return Stencil(space.dim, space.dim, a, b, *factors, space.periodic, scale=form.scale)
+    return Stencil(space.dim, space.dim, a, b, *factors, space.periodic, 0, 0, form.scale, a == b)
 
 
 def differences(space: Space, levels: int) -> tuple[Stencil, Floats]:
     """A space's differences, and the factors that make them the derivative's coefficients."""
     size = space.dim if space.periodic else space.dim - levels
-    weights = 1 / np.reshape(spans(space.gaps, space.degree, levels), (levels, space.cells + space.degree))
+    weights = 1 / np.reshape(
+        spans(space.gaps, space.degree, levels), (levels, space.cells + space.degree)
+    )
     last = weights[-1, :size] if levels else np.ones(size)
     head = weights[:-1, : space.dim]
     return Stencil(size, space.dim, 0, levels, head, periodic=space.periodic), last

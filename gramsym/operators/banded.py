@@ -30,7 +30,7 @@ class Banded(Operator):
 
     def __post_init__(self) -> None:
         form = self.form
-        self.stencil = tabulated.stencil(form) if form.tabulated else assembly.stencil(form)
+        self.stencil = tabulated.stencil(form) if form.uniform else assembly.stencil(form)
         symmetric = form.a == form.b
         positive = form.weight is None or bool((form.weight.coefficients >= 0).all())
         self._describe((form.rows.dim,), (form.rows.dim,), symmetric, symmetric and positive)

@@ -252,7 +252,9 @@ class Operator(LinearOperator):  # type: ignore[misc]
         return products.apply(self.T, c, -len(self.row_shape) if shaped else -1)
 
     def _matvec(self, x: NDArray[Any]) -> NDArray[Any]:
-        shaped = np.asarray(x, np.result_type(x, np.float64)).reshape(self.column_shape + x.shape[1:])
+        shaped = np.asarray(x, np.result_type(x, np.float64)).reshape(
+            self.column_shape + x.shape[1:]
+        )
         return np.asarray(self.apply(shaped).reshape(self.shape[0], *x.shape[1:]))
 
     _matmat = _matvec
@@ -282,4 +284,15 @@ def _prepare_transpose(handle: int) -> None:
 def _combine(*terms: tuple[Any, Operator]) -> Operator:
     from gramsym.operators.grams import combine
 
-    return combine([(rational(weight, "the factor"), term) for weight, term in terms])
+    return combine(
+        [
+            (
+                rational(
+                    np.asarray(weight).item() if type(weight) is np.ndarray else weight,
+                    "the factor",
+                ),
+                term,
+            )
+            for weight, term in terms
+        ]
+    )

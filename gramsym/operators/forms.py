@@ -11,9 +11,9 @@ from gramsym.exact.factors import Entries, wrapped
 from gramsym.spaces import Space
 from gramsym.tables import table
 
-# Above this degree, a clamped grid whose two ends meet is assembled in floats: its exact matrix
-# is in no table, and deriving it would take seconds.
-MAX_SHORT_DEGREE = 7
+# Above these degrees the exact matrix would take seconds or more to derive, so a uniform grid is
+# assembled in floats like any other. The lower one is for a clamped grid whose two ends meet.
+MAX_TABLE_DEGREE, MAX_SHORT_DEGREE = 48, 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +48,16 @@ class Form:
         return self.rows is self.columns and self.interval is None and self.weight is None
 
     @property
+    def uniform(self) -> bool:
+        """Whether it is plain and on equal cells, so that its middle rows repeat."""
+        return self.plain and self.rows.spacing is not None
+
+    @property
     def tabulated(self) -> bool:
         """Whether its numbers come from a table."""
         space = self.rows
-        if not (self.plain and space.spacing):
-            return False
         short = space.ends == "clamped" and space.cells < 3 * space.degree
-        return not short or space.degree <= MAX_SHORT_DEGREE
+        return self.uniform and space.degree <= (MAX_SHORT_DEGREE if short else MAX_TABLE_DEGREE)
 
     @property
     def exact_scale(self) -> Fraction:
@@ -78,7 +81,7 @@ class Form:
     def entries(self) -> Entries:
         """The exact matrix."""
         rows, columns = self.rows, self.columns
-        if self.plain and rows.spacing and rows.ends:
+        if self.uniform and rows.ends:
             unit = table(rows.degree, (self.a, self.b)).entries(rows.cells, rows.ends)
             scale = self.exact_scale
             return {place: scale * value for place, value in unit.items()}
@@ -89,10 +92,10 @@ class Form:
         def basis(space: Space) -> Basis:
             return Basis(space.degree, space.exact_knots)
 
-        weight = self.weight and (
-            basis(self.weight.space),
-            [Fraction(w) for w in self.weight.space.unrolled(self.weight.coefficients)],
-        )
+        weight = None
+        if self.weight:
+            exact = self.weight.space.unrolled(self.weight.coefficients)
+            weight = basis(self.weight.space), [Fraction(w) for w in exact]
         pair, interval = as_pair((self.a, self.b)), self.interval or rows.exact_domain
         entries = integrate(basis(rows), basis(columns), pair, interval, weight)
         return wrapped(entries, (rows.dim, columns.dim))

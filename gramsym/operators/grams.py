@@ -57,7 +57,9 @@ def gram(
     other = space if other is None else other
     if isinstance(space, TensorSpace) and isinstance(other, TensorSpace):
         if weight is not None:
-            raise InputError("weight= needs a one-dimensional space. Weight each factor of gs.kron.")
+            raise InputError(
+                "weight= needs a one-dimensional space. Weight each factor of gs.kron."
+            )
         return _tensor_gram(space, other, derivative, over, piecewise)
     if not (isinstance(space, Space) and isinstance(other, Space)):
         raise TypeError(

@@ -57,7 +57,9 @@ class Kronecker(Operator):
             ]
             return None if y is None else np.array(sums)
         # One allocation for all temporaries: many large ones would each fault in fresh pages.
-        ratio = math.prod(max(r / c, 1) for r, c in zip(self.row_shape, self.column_shape, strict=True))
+        ratio = math.prod(
+            max(r / c, 1) for r, c in zip(self.row_shape, self.column_shape, strict=True)
+        )
         spare = np.empty(2 * math.ceil(x.size * ratio) + SLACK)
         sums = _sweep(self._tree, self.row_shape, x, axis, out, y, scale, add, spare)
         return None if y is None else sums.sum(tuple(range(axis, axis + len(self.row_shape) - 1)))
@@ -125,7 +127,11 @@ def _group(terms: Sequence[Term]) -> Tree:
 def _carve(spare: Floats, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
     """An array from the front of `spare` if it fits there, and what is left."""
     size = math.prod(shape)
-    return (spare[:size].reshape(shape), spare[size:]) if size <= len(spare) else (np.empty(shape), spare)
+    return (
+        (spare[:size].reshape(shape), spare[size:])
+        if size <= len(spare)
+        else (np.empty(shape), spare)
+    )
 
 
 def _sweep(
@@ -170,7 +176,9 @@ def _trace(be: Backend, tree: "Tree | float", x: Array, axis: int) -> Array:
         if isinstance(first, Banded):
             stencil = first.stencil
             d = portable.along(be, axis, portable.differences, stencil, x, stencil.right)
-            total = total + portable.along(be, axis, portable.finish, stencil, _trace(be, rest, d, axis + 1))
+            total = total + portable.along(
+                be, axis, portable.finish, stencil, _trace(be, rest, d, axis + 1)
+            )
         else:
             total = total + first._trace(be, _trace(be, rest, x, axis + 1), axis)
     return total

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramsym.errors import IllConditionedError, LimitError
+from gramsym.kernels.portable import spans
 from gramsym.operators.arrays import require_room
 from gramsym.operators.banded import Banded
 from gramsym.operators.base import Floats, Operator
 from gramsym.operators.kronecker import Kronecker
-from gramsym.kernels.portable import spans
 from gramsym.operators.solvers.fourier import is_circulant, separable_terms, spectrum
 from gramsym.operators.sums import Sum
 from gramsym.spaces import Space
@@ -42,7 +42,11 @@ def _vanishing(op: Operator) -> tuple[Space, int, Mask] | None:
         return None
     lowest = min(m for _, m, _ in known)
     alive = reduce(np.logical_or, (mask for _, m, mask in known if m == lowest))
-    return (known[0][0], lowest, alive) if alive.all() or all(m == lowest for _, m, _ in known) else None
+    return (
+        (known[0][0], lowest, alive)
+        if alive.all() or all(m == lowest for _, m, _ in known)
+        else None
+    )
 
 
 def _nullity(space: Space, m: int, alive: Mask) -> int:
@@ -133,7 +137,9 @@ def null_space(op: Operator) -> Floats:
         return np.eye(size)
     if is_circulant(op):
         modes = spectrum(op)[1] == 0
-        waves = [lambda k, n=n: np.exp(2j * np.pi / n * (np.outer(range(n), k) % n)) for n in modes.shape]
+        waves = [
+            lambda k, n=n: np.exp(2j * np.pi / n * (np.outer(range(n), k) % n)) for n in modes.shape
+        ]
         columns = _products(waves, modes) / np.sqrt(size)
         if _cancels(op):
             return _exact(op)

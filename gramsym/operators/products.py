@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 def _take(values: Any, axis: int, shape: tuple[int, ...], name: str) -> tuple[Any, ...]:
     """The working array, its axis, the dtype of results, the bridge, and whether it came flat."""
     x, dtype, bridge = working(values, name)
-    if axis == 0 and x.shape == shape:
-        return x, 0, dtype, bridge, False
+    if type(axis) is int and axis >= 0 and x.shape[axis : axis + len(shape)] == shape:
+        return x, axis, dtype, bridge, False
     flat = len(shape) > 1 and x.ndim > 0 and x.shape[axis:][: len(shape)] != shape
     if flat and x.shape[axis:][:1] == (math.prod(shape),):
         axis %= x.ndim
@@ -114,14 +114,19 @@ def energy_and_slope(
 def _with_gradient(op: "Operator", c: Any, axis: int, with_energy: bool) -> tuple[Any, Any]:
     require_square(op, "gradient")
     x, start, dtype, bridge, flat = _take(c, axis, op.column_shape, "c")
-    if bridge:
+    if bridge and not bridge.shares_memory(x):
         forward = apply(op, x, start)
         out = forward + (forward if op.symmetric else apply(op.T, x, start))
         total = energy(op, x, start) if with_energy else None
     else:
-        out, total = np.empty_like(x), 0.0
-        for part, target in zip(parts(x, None), parts(out, None), strict=True):
-            total = total + energy_and_slope(op, part, start, target, with_energy)
+        values = bridge.host(x) if bridge else x
+        out = np.empty_like(values)
+        total = energy_and_slope(op, values.real, start, out.real, with_energy)
+        if values.dtype.kind == "c":
+            total = total + energy_and_slope(op, values.imag, start, out.imag, with_energy)
+        if bridge:
+            out = bridge.beside(out, x)
+            total = with_energy and bridge.beside(np.asarray(total, values.real.dtype), x)
     total = cast(total, dtype, bridge) if with_energy else None
     return total, _give(out, start, op.row_shape, dtype, bridge, flat)
 
@@ -136,30 +141,38 @@ def energy_and_gradient(op: "Operator", c: Any, axis: int) -> tuple[Any, Any]:
     return _with_gradient(op, c, axis, True)
 
 
-def inner(op: "Operator", c: Any, d: Any, axis: int) -> Any:
-    """`Operator.inner`."""
-    y, y_axis, y_dtype, y_bridge, _ = _take(c, axis, op.row_shape, "c")
-    x, axis, dtype, bridge, _ = _take(d, axis, op.column_shape, "d")
-    if y_bridge is not bridge:
-        raise TypeError(
-            f"c is a {type(c).__name__} and d is a {type(d).__name__}. Convert one of them."
-        )
-    xp = bridge.xp if bridge else np
-    end = axis + len(op.column_shape)
+def _matched(
+    op: "Operator", y: Any, x: Any, dtypes: Any, axis: int, bridge: Any
+) -> tuple[Any, ...]:
+    """Both sides of a form with one batch shape and one dtype, and the dtype of results."""
+    xp, end = bridge.xp if bridge else np, axis + len(op.column_shape)
     batches = [(*z.shape[:axis], *z.shape[end:]) for z in (y, x)]
     if y.ndim != x.ndim or any(1 != m != n != 1 for m, n in zip(*batches, strict=True)):
         raise InputError(
             f"c has shape {tuple(y.shape)} and d has {tuple(x.shape)}. Give them the same batch "
             "axes, of equal length or of length 1."
         )
-    if y_dtype != dtype:
-        dtype, common = xp.promote_types(y_dtype, dtype), xp.promote_types(y.dtype, x.dtype)
+    if y.dtype != x.dtype:
+        common = xp.promote_types(y.dtype, x.dtype)
         y, x = (bridge.convert(z, common) if bridge else z.astype(common) for z in (y, x))
     if batches[0] != batches[1]:
-        batch = np.broadcast_shapes(*batches)
+        batch = [m if n == 1 else n for m, n in zip(*batches, strict=True)]
         y, x = (
-            xp.broadcast_to(z, (*batch[:y_axis], *z.shape[axis:end], *batch[axis:])) for z in (y, x)
+            xp.broadcast_to(z, (*batch[:axis], *z.shape[axis:end], *batch[axis:])) for z in (y, x)
         )
+    return y, x, dtypes[0] if dtypes[0] == dtypes[1] else xp.promote_types(*dtypes)
+
+
+def inner(op: "Operator", c: Any, d: Any, axis: int) -> Any:
+    """`Operator.inner`."""
+    y, _, y_dtype, y_bridge, _ = _take(c, axis, op.row_shape, "c")
+    x, axis, dtype, bridge, _ = _take(d, axis, op.column_shape, "d")
+    if y_bridge is not bridge:
+        raise TypeError(
+            f"c is a {type(c).__name__} and d is a {type(d).__name__}. Convert one of them."
+        )
+    if y.shape != x.shape or y_dtype != dtype:
+        y, x, dtype = _matched(op, y, x, (y_dtype, dtype), axis, bridge)
 
     def form(left: Any, right: Any) -> Any:
         return bridge.form(op, left, right, axis) if bridge else op._run(right, axis, None, left)
@@ -173,14 +186,13 @@ def inner(op: "Operator", c: Any, d: Any, axis: int) -> Any:
 def solve_real(op: "Operator", b: NDArray[Any], axis: int, pseudo: bool) -> NDArray[Any]:
     """The solution for a real NumPy array, in its dtype."""
     solver = op._solver(pseudo)
-    if b.ndim == 1 and b.dtype == np.float64 and b.flags.aligned:
+    if b.ndim == 1 and b.dtype == np.float64:
         return solver.solve(b[None, :, None]).ravel()  # type: ignore[no-any-return]
     before, after = b.shape[:axis], b.shape[axis + len(op.row_shape) :]
     shape = before + op.column_shape + after
     if not b.size:
         return np.empty(shape, b.dtype)
-    loads = b if b.dtype == np.float64 and b.flags.aligned else b.astype(np.float64)
-    loads = loads.reshape(math.prod(before), op.shape[0], -1)
+    loads = b.astype(np.float64, copy=False).reshape(math.prod(before), op.shape[0], -1)
     return np.asarray(solver.solve(loads).reshape(shape), b.dtype)
 
 

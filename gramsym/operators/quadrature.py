@@ -11,14 +11,13 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from gramsym.kernels.nodes import values_kernel
 from gramsym.spaces import Space
 from gramsym.spaces.points import Floats, between, fine
 
-# Pieces handled at once, so that their node values stay in cache.
-CHUNK = 4096
+# Node values handled at once, so that they stay in cache.
+CHUNK = 2**16
 
 
 @cache
@@ -47,21 +46,14 @@ class Pieces:
 
     def chunks(self) -> Iterator[slice]:
         """Slices that cover the pieces."""
-        return (slice(low, low + CHUNK) for low in range(0, len(self.cell), CHUNK))
+        size = max(CHUNK // (self.degree + 1) ** 2, 64)
+        return (slice(low, low + size) for low in range(0, len(self.cell), size))
 
     def values(self, derivative: int, nodes: Floats, part: slice = slice(None)) -> Floats:
         """``values[k, node, piece]`` of the derivative's basis function ``cell[piece] + k``."""
         lengths = self.before[part], self.width[part], self.after[part]
         cell = self.cell[part] + self.degree
         return values_kernel()(self.gaps, self.degree - derivative, cell, *lengths, nodes)
-
-    def matrix(self, values: Floats, columns: int) -> csr_array:
-        """`values` as a matrix with one row for each node of each piece; columns wrap round."""
-        values = values.T
-        count = values.shape[-1]
-        index = np.broadcast_to((self.cell[:, None, None] + np.arange(count)) % columns, values.shape)
-        starts = np.arange(0, values.size + 1, count)
-        return csr_array((values.ravel(), index.ravel(), starts), (len(starts) - 1, columns))
 
 
 def shared_pieces(

@@ -14,8 +14,9 @@ from gramsym.kernels.portable import Backend
 from gramsym.kernels.stencil import Stencil
 from gramsym.operators import assembly
 from gramsym.operators.banded import difference_matrix
-from gramsym.operators.base import Array, Operator
+from gramsym.operators.base import BY_HANDLE, Array, Operator
 from gramsym.operators.forms import Form
+from gramsym.records import untraced
 
 
 class Staged(Operator):
@@ -33,26 +34,37 @@ class Staged(Operator):
             product *= scale
         if out is not None:
             out[...] = out + product if add else product
-        return None if y is None else np.vecdot(y, product, axis=axis)
+        return None if y is None else (y * product).sum(axis)
+
+
+@untraced
+def _prepare_triples(handle: int) -> None:
+    op: Any = BY_HANDLE[handle]
+    if "triples" not in op._kept:
+        entries = op._matrix.tocoo()
+        op._kept["triples"] = (
+            entries.data,
+            entries.row.astype(np.int64),
+            entries.col.astype(np.int64),
+        )
 
 
 class Sparse(Staged):
     """An operator held as a CSR matrix."""
 
     def _hold(self, matrix: csr_array) -> None:
-        entries = matrix.tocoo()
         self._matrix, self._size = matrix, matrix.shape[0]
-        self._triples = entries.data, entries.row.astype(np.int64), entries.col.astype(np.int64)
 
     def _product(self, x: NDArray[Any], axis: int) -> NDArray[Any]:
         if x.ndim == 1:
             return np.asarray(self._matrix @ x)
         front = np.moveaxis(x, axis, 0)
         product = self._matrix @ front.reshape(len(front), x.size // len(front))
-        return np.moveaxis(product.reshape(self._size, *front.shape[1:]), 0, axis)
+        return np.moveaxis(np.reshape(product, (self._size, *front.shape[1:])), 0, axis)
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
-        values, rows, columns = (be.constant(array, x) for array in self._triples)
+        _prepare_triples(self._handle)
+        values, rows, columns = (be.constant(array, x) for array in self._kept["triples"])
         terms = values * be.moveaxis(x, axis, -1)[..., columns]
         return be.moveaxis(be.add_at(terms, rows, self._size), -1, axis)
 
@@ -122,7 +134,7 @@ class Cross(Differenced):
         if out is not None or y is None:
             return super()._run(x, axis, out, y, scale, add)
         u = through(self._left, y, axis)
-        return scale * np.vecdot(u, super()._product(x, axis), axis=axis)
+        return scale * (u * super()._product(x, axis)).sum(axis)
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
         return portable.along(be, axis, portable.product, self._back, super()._trace(be, x, axis))

@@ -13,9 +13,12 @@ from gramsym.operators.base import Floats, Operator
 from gramsym.operators.kronecker import Kronecker
 from gramsym.operators.products import require_square
 from gramsym.operators.solvers.accuracy import EPSILON
+from gramsym.operators.solvers.definite import banded_terms
 from gramsym.operators.solvers.fourier import is_circulant, spectrum
 
 MAX_DENSE = 5000
+# Eigenvalues above this fraction of the largest come out with eight digits.
+TRUSTED = 1e-7
 
 
 def eigenvalues(op: Operator) -> NDArray[Any]:
@@ -34,18 +37,22 @@ def eigenvalues(op: Operator) -> NDArray[Any]:
         )
     if not op.symmetric:
         return np.sort(linalg.eigvals(op.toarray()))
-    values = linalg.eigvalsh(op.toarray())
+    terms = banded_terms(op)
+    if terms and not terms[0][1].form.rows.periodic:
+        values = linalg.eigvals_banded(op.tobanded("upper")[-op.shape[0] :])
+    else:
+        values = linalg.eigvalsh(op.toarray())
     return _sharpen(op, values) if op.semidefinite else np.asarray(values)
 
 
 def _sharpen(op: Operator, values: Floats) -> Floats:
     """Zero the null eigenvalues, and take the small ones from the inverse, where they are large."""
-    if values[0] > 1e-5 * values[-1]:
+    if values[0] > TRUSTED * values[-1]:
         return values
     nullity = op.null_space().shape[1]
     values[:nullity] = 0
     rest = values[nullity:]
-    if len(rest) and rest[0] <= 1e-5 * rest[-1]:
+    if len(rest) and rest[0] <= TRUSTED * rest[-1]:
         inverse = op.solve(np.eye(len(values)), pseudo=True)
         flipped = linalg.eigvalsh(inverse)[::-1][: len(rest)]
         merits = rest / rest[-1], flipped / flipped[0]

@@ -67,7 +67,7 @@ class Sum(Operator):
     def _diagonals(self) -> Floats:
         bands = [weight * term._diagonals() for weight, term in self._floats]
         width = max(map(len, bands))
-        return np.sum([np.pad(b, [((width - len(b)) // 2,) * 2, (0, 0)]) for b in bands], axis=0)
+        return np.asarray(sum(np.pad(b, [((width - len(b)) // 2,) * 2, (0, 0)]) for b in bands))
 
     def tosparse(self) -> csr_array:
         """See `Operator.tosparse`."""

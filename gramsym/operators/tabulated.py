@@ -11,7 +11,9 @@ import numpy as np
 
 from gramsym.exact.factors import Entries, middle_factor, spans, unit_knots
 from gramsym.kernels.stencil import Stencil
+from gramsym.operators import assembly
 from gramsym.operators.forms import Form
+from gramsym.spaces import Space
 from gramsym.spaces.points import Floats
 from gramsym.tables import table
 
@@ -28,37 +30,37 @@ def _band(entries: Entries, lower: int, width: int, size: int) -> Floats:
     return band
 
 
-@lru_cache(maxsize=256)
-def _model(p: int, a: int, b: int, cells: int, ends: str) -> Stencil:
-    """The stencil of a model grid at unit spacing; a periodic one keeps just its one row."""
-    clamped, size = ends == "clamped", cells + p
-    entries = table(p, (a, b)).entries(cells, "clamped" if clamped else "extended")
-    knots = unit_knots(p, cells, clamped)
+def _from_table(form: Form) -> Stencil:
+    """The exact factors of a form with unit spacing and open ends, each rounded once."""
+    space, p, a, b = form.rows, form.rows.degree, form.a, form.b
+    knots = unit_knots(p, space.cells, space.ends == "clamped")
     divisors = [spans(p, knots, level) for level in range(max(a, b))]
     middle = {
         (i, j): value / (divisors[a - 1][i] if a else 1) / (divisors[b - 1][j] if b else 1)
-        for (i, j), value in middle_factor(entries, p, knots, a, b).items()
+        for (i, j), value in middle_factor(form.entries(), p, knots, a, b).items()
     }
-    diagonals = _band(middle, p - a, 2 * p - a - b + 1, size)
-    weights = np.ones((max(a, b, 1) - 1, size))
+    diagonals = _band(middle, p - a, 2 * p - a - b + 1, space.dim)
+    weights = np.ones((max(a, b, 1) - 1, space.dim))
     for row, exact in zip(weights, divisors, strict=False):
         row[: len(exact)] = [1 / span for span in exact]
+    return Stencil(space.dim, space.dim, a, b, weights, diagonals, p - a, symmetric=a == b)
 
-    keep, head, skip = np.arange(size), 0, 0
-    if cells == _model_cells(p):
-        rows, centre = np.concatenate([weights, diagonals]), (size - a) // 2
-        unlike = np.flatnonzero((rows != rows[:, centre, None]).any(axis=0))
-        head = int(unlike[unlike < centre].max(initial=-1)) + 1
-        skip = int(unlike[unlike > centre].min(initial=size)) - head - 1
-        keep = np.delete(keep, np.s_[head : head + skip])
-        if ends == "periodic":
-            keep, head, skip = np.array([centre]), 0, size - 1
-    weights, diagonals = weights.take(keep, axis=1), diagonals.take(keep, axis=1)
-    return Stencil(size, size, a, b, weights, diagonals, p - a, ends == "periodic", head, skip)
+
+@lru_cache(maxsize=256)
+def _model(p: int, a: int, b: int, cells: int, ends: str) -> Stencil:
+    """The stencil of a model grid at unit spacing; a periodic one keeps just its middle row."""
+    space = Space.uniform(p, cells, "clamped" if ends == "clamped" else "extended")
+    form = Form(space, space, a, b)
+    model = _from_table(form) if form.tabulated else assembly.stencil(form)
+    middle = (space.dim - a) // 2
+    if ends != "periodic":
+        return replace(model, head=middle)
+    weights, diagonals = (rows[:, [middle]] for rows in (model.weights, model.diagonals))
+    return replace(model, weights=weights, diagonals=diagonals, periodic=True, skip=space.dim - 1)
 
 
 def stencil(form: Form) -> Stencil:
-    """The stencil of a tabulated form."""
+    """The stencil of a uniform form."""
     space = form.rows
     cells = _model_cells(space.degree)
     cells = cells if space.periodic else min(cells, space.cells)

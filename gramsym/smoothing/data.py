@@ -52,7 +52,9 @@ def observations(x: Any, y: Any, weights: Any) -> tuple[Floats, Floats, Floats]:
         return x, y, np.ones(len(x))
     weights = finite(weights, "weights")
     if weights.shape != x.shape:
-        raise InputError(f"weights has shape {weights.shape}. Pass one for each of {len(x)} points.")
+        raise InputError(
+            f"weights has shape {weights.shape}. Pass one for each of {len(x)} points."
+        )
     if weights.min() < 0:
         place = int(weights.argmin())
         raise InputError(f"weights[{place}] is {weights[place]}. Pass weights of 0 or more.")
@@ -77,7 +79,9 @@ def pool(x: Floats, y: Floats, weights: Floats, centred: bool) -> Data:
         starts = np.flatnonzero(np.diff(x, prepend=-np.inf))
         if len(starts) < len(x):
             totals = np.add.reduceat(weights, starts)
-            means = np.add.reduceat(weights[:, None] * y, starts) / (totals + (totals == 0))[:, None]
+            means = (
+                np.add.reduceat(weights[:, None] * y, starts) / (totals + (totals == 0))[:, None]
+            )
             deviations = y - means.repeat(np.diff(starts, append=len(x)), axis=0)
             scatter = float(np.einsum("i,ij,ij", weights, deviations, deviations))
             x, y, weights = x[starts], means, totals

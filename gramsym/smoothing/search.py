@@ -18,7 +18,9 @@ def cross_validate(system: System) -> tuple[float, Floats, float]:
 
     def lam(position: float) -> float:
         width = system.length * math.exp(position)
-        return system.lam(width) if system.derivative else system.density * math.exp(2 * position + 8)
+        return (
+            system.lam(width) if system.derivative else system.density * math.exp(2 * position + 8)
+        )
 
     def score(position: float) -> float:
         value = system.score(lam(position))[0]

@@ -44,8 +44,8 @@ class System:
         penalty = mass_band(shared_pieces([space], None)[0], r, r, size)[p - r :]
         penalty *= float(space.spacing or 1) ** (1 - 2 * r)
         if natural:
-            # The minimiser's derivatives r to 2r − 2 vanish at both ends. Saying so changes nothing,
-            # and keeps the equations regular all the way down to λ = 0.
+            # The minimiser's derivatives r to 2r − 2 vanish at both ends. Saying so changes
+            # nothing, and keeps the equations regular all the way down to λ = 0.
             penalty[0, : r - 1] *= 1e60
             penalty[0, size - 2 * r + 1 : size - r] *= 1e60
         self._penalty = penalty

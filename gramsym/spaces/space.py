@@ -222,7 +222,7 @@ class Space(Record):
     @property
     def _simple(self) -> bool:
         """Whether no knot in the domain repeats."""
-        return np.count_nonzero(self.gaps[self.degree :][: self.cells]) == self.cells
+        return int(np.count_nonzero(self.gaps[self.degree :][: self.cells])) == self.cells
 
     def require_integrable(self, derivative: int, over: Fine | None = None) -> None:
         """Raise, naming the knot, unless this derivative is square-integrable."""

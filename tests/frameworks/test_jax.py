@@ -48,7 +48,9 @@ def test_low_precision(dtype):
     op = gs.gram(gs.Space.uniform(3, 64, "periodic"), 2)
     c = (100 + jnp.sin(jnp.arange(64) * jnp.pi / 32)).astype(dtype)
     assert op.energy(c).dtype == (op @ c).dtype == dtype
-    assert_close(float(op.energy(c)), op.energy(np.asarray(c, float)), 4 * float(jnp.finfo(dtype).eps))
+    assert_close(
+        float(op.energy(c)), op.energy(np.asarray(c, float)), 4 * float(jnp.finfo(dtype).eps)
+    )
 
 
 def test_two_separate_jits_leak_no_tracer():

@@ -23,7 +23,9 @@ def reference(coef, knots, r):
 
 def whole_line(coef, knots, x):
     count = len(knots) - coef.shape[-1]
-    elements = [BSpline.basis_element(knots[j : j + count + 1], False) for j in range(coef.shape[-1])]
+    elements = [
+        BSpline.basis_element(knots[j : j + count + 1], False) for j in range(coef.shape[-1])
+    ]
     return coef @ np.nan_to_num([element(x) for element in elements])
 
 
@@ -108,7 +110,11 @@ def test_jax_with_constant_and_traced_knots():
     jax = pytest.importorskip("jax")
     jax.config.update("jax_enable_x64", True)
     coef, knots = layer()
-    expected, c, t = reference(coef, knots, 2), jax.numpy.array(coef), jax.numpy.array(knots)[:, None]
+    expected, c, t = (
+        reference(coef, knots, 2),
+        jax.numpy.array(coef),
+        jax.numpy.array(knots)[:, None],
+    )
     assert_close(jax.jit(kan.edge_energy)(c, t), expected)
     assert_close(jax.jit(lambda z: kan.edge_energy(z, t))(c), expected)
     for_c, for_t = jax.jit(jax.grad(lambda *z: kan.edge_energy(*z).sum(), (0, 1)))(c, t)

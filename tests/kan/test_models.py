@@ -68,7 +68,9 @@ def test_refine_keeps_the_function_and_training_goes_on(factor):
 
     def step():
         optimizer.zero_grad()
-        (loss := (model(x) - x[:, :2].tanh()).square().mean() + 1e-6 * kan.penalty(model)).backward()
+        (
+            loss := (model(x) - x[:, :2].tanh()).square().mean() + 1e-6 * kan.penalty(model)
+        ).backward()
         optimizer.step()
         return loss.item()
 
@@ -94,7 +96,9 @@ def test_a_refined_pykan_model_saves_and_loads(tmp_path):
 
 def test_a_failed_refinement_changes_nothing():
     model, _ = network()
-    model.act_fun[1].grid.data[2, 5] = torch.nextafter(model.act_fun[1].grid[2, 4], torch.tensor(9e9))
+    model.act_fun[1].grid.data[2, 5] = torch.nextafter(
+        model.act_fun[1].grid[2, 4], torch.tensor(9e9)
+    )
     before = {name: z.clone() for name, z in model.state_dict().items()}
     with pytest.raises(gs.InputError, match=r"act_fun.1.*too narrow"):
         kan.refine(model)
@@ -179,7 +183,9 @@ dist.destroy_process_group()
 
 def test_two_process_data_parallel(tmp_path):
     loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    commands = [[sys.executable, "-c", WORKER, rank, (tmp_path / "store").as_uri()] for rank in "01"]
+    commands = [
+        [sys.executable, "-c", WORKER, rank, (tmp_path / "store").as_uri()] for rank in "01"
+    ]
     workers = [subprocess.Popen(command, env=loopback) for command in commands]
     try:
         assert np.array_equal([worker.wait(180) for worker in workers], [0, 0])

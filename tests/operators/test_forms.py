@@ -51,9 +51,14 @@ def test_long_uneven_grids(ends, shape):
 
 
 def test_uniform_spaces_with_other_options():
-    space, other = gs.Space.uniform(3, 7, "periodic", (0, 1)), gs.Space.uniform(2, 3, "extended", (0, 1))
+    space, other = (
+        gs.Space.uniform(3, 7, "periodic", (0, 1)),
+        gs.Space.uniform(2, 3, "extended", (0, 1)),
+    )
     for options in {"other": other}, {"over": (0.1, 0.6)}, {"weight": (other, [1, 2, 3, 4, 5])}:
-        assert_close(gs.gram(space, (2, 1), **options).toarray(), quadrature(space, (2, 1), **options))
+        assert_close(
+            gs.gram(space, (2, 1), **options).toarray(), quadrature(space, (2, 1), **options)
+        )
 
 
 def test_repeated_knot():

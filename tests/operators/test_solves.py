@@ -1,5 +1,6 @@
 """Solves are accurate however stiff the system, or they raise."""
 
+import contextlib
 import itertools
 from fractions import Fraction
 
@@ -66,6 +67,19 @@ def test_unsymmetric_and_stiff():
     op = gs.gram(space, 0) + gs.gram(space, (0, 1)) / 10 + 1e14 * gs.gram(space, 2)
     b = np.random.default_rng(0).uniform(size=space.dim)
     assert_close(op.solve(b), precise_solve(op, b), 1e-8)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_wildly_uneven_systems_are_accurate_or_raise(seed):
+    rng = np.random.default_rng(seed)
+    breaks = np.r_[0, (10 ** rng.uniform(-10, 0, 5)).cumsum()]
+    space = gs.Space.from_breaks(3, breaks / breaks[-1], "clamped")
+    symmetric = gs.gram(space, 0) + 10 ** rng.uniform(0, 10) * gs.gram(space, 2)
+    b = rng.normal(size=space.dim)
+    assert_close(symmetric.solve(b), precise_solve(symmetric, b), 1e-8)
+    skewed = symmetric + gs.gram(space, (0, 1)) / 3
+    with contextlib.suppress(gs.IllConditionedError):
+        assert_close(skewed.solve(b), precise_solve(skewed, b), 1e-8)
 
 
 @pytest.mark.parametrize("lam", [0, 3, 1e4])

@@ -78,7 +78,9 @@ def test_memory_is_a_small_multiple_of_the_coefficients():
 def test_transfer_keeps_the_bending_energy():
     coarse, finer = cube(3), cube(9)
     c = rng.normal(size=(*coarse.shape, 3))
-    assert_close(gs.gram(finer, 2).energy(gs.transfer(coarse, finer) @ c), gs.gram(coarse, 2).energy(c))
+    assert_close(
+        gs.gram(finer, 2).energy(gs.transfer(coarse, finer) @ c), gs.gram(coarse, 2).energy(c)
+    )
 
 
 @pytest.mark.parametrize("lam", [1e-8, 1, 1e10])

@@ -149,9 +149,7 @@ def test_cancellation(dtype, offset):
     assert energy == pytest.approx(0.002963, abs=5e-7)
 
 
-@pytest.mark.parametrize(
-    "row", ["0", "8/3 -8/3", "8/3 -4/3 0 -4/3", "8/3 -3/2 0 1/6 0 1/6 0 -3/2"]
-)
+@pytest.mark.parametrize("row", ["0", "8/3 -8/3", "8/3 -4/3 0 -4/3", "8/3 -3/2 0 1/6 0 1/6 0 -3/2"])
 def test_periodic_grids_shorter_than_the_stencil(row):
     row = [Fraction(tap) for tap in row.split()]
     op = gs.gram(gs.Space.uniform(3, len(row), "periodic"), 2)
@@ -170,6 +168,15 @@ def test_energy_does_not_depend_on_resolution(cells, ends):
     space = gs.Space.uniform(3, cells, ends, (0, 1))
     assert gs.gram(space, 2).energy(squares(space)) == pytest.approx(4, rel=1e-12)
     assert gs.gram(space, 2).energy(greville(space)) < 1e-22
+
+
+@pytest.mark.parametrize("ends", ENDS)
+@pytest.mark.parametrize(("degree", "cells"), [(12, 5), (60, 3), (60, 900)])
+def test_degrees_past_the_tables(degree, cells, ends):
+    space = gs.Space.uniform(degree, cells, ends)
+    c, (x, w) = rng.normal(size=space.dim), nodes([space])
+    expected, mass = w @ space.spline(c)(x, 2) ** 2, w @ space.spline(c)(x) ** 2
+    assert_close(gs.gram(space, 2).energy(c), expected, 1e-11, max(expected, mass))
 
 
 def test_one_cell():

@@ -53,7 +53,13 @@ def _monai(c: Any) -> dict[str, Work]:
 
 def bending(rng: np.random.Generator) -> Iterator[Case]:
     """Energy and gradient of a cubic field."""
-    for n, ends in (64, "extended"), (64, "clamped"), (96, "extended"), (128, "periodic"), (200, "extended"):
+    for n, ends in (
+        (64, "extended"),
+        (64, "clamped"),
+        (96, "extended"),
+        (128, "periodic"),
+        (200, "extended"),
+    ):
         axis = gs.Space.uniform(3, n - 3 * (ends != "periodic"), ends)
         op, c = gs.gram(gs.TensorSpace(axis, axis, axis), 2), rng.normal(size=(n, n, n))
         matrices = [gs.gram(axis, r).toarray() for r in range(3)]

@@ -24,7 +24,9 @@ def _both(name: str, space: gs.Space, r: int, targets: tuple[float, float]) -> I
     found = peers.products(space, r, c)
     name = f"{name}, p={space.degree} r={r} {space.ends} n={space.cells}"
     yield Case(f"Q @ c, {name}", lambda: op @ c, peers.bound(found, c), targets[0], c.copy)
-    yield Case(f"energy, {name}", partial(op.energy, c), peers.energies(found, c), targets[1], c.copy)
+    yield Case(
+        f"energy, {name}", partial(op.energy, c), peers.energies(found, c), targets[1], c.copy
+    )
 
 
 def products(rng: np.random.Generator) -> Iterator[Case]:
@@ -64,8 +66,19 @@ def solve_peer(op: gs.Operator, space: gs.Space, b: Any, axis: int = 0) -> dict[
 def solves(rng: np.random.Generator) -> Iterator[Case]:
     """Repeated solves of M + λQ."""
     for n in 4000, 2**16, 10**6:
-        for p, lam, kind in (3, 1, 0), (3, 1000, 0), (5, 10, 0), (3, 1, 1), (3, 1000, 2), (5, 10, 2):
-            space = gs.Space.uniform(p, n, ENDS[kind]) if kind < 2 else peers.uneven(p, n, "clamped", rng)
+        for p, lam, kind in (
+            (3, 1, 0),
+            (3, 1000, 0),
+            (5, 10, 0),
+            (3, 1, 1),
+            (3, 1000, 2),
+            (5, 10, 2),
+        ):
+            space = (
+                gs.Space.uniform(p, n, ENDS[kind])
+                if kind < 2
+                else peers.uneven(p, n, "clamped", rng)
+            )
             op, b = gs.gram(space, 0) + lam * gs.gram(space, 2), rng.normal(size=space.dim)
             name = f"{('circulant', 'banded', 'uneven banded')[kind]} solve, p={p} λ={lam}h⁴ n={n}"
             yield Case(name, partial(op.solve, b), solve_peer(op, space, b), 3)
@@ -86,7 +99,13 @@ def _gsl(breaks: Any, p: int, r: int) -> dict[str, Work]:
         print("GSL 2.8 not found; set GSL_LIBRARY to time it", file=sys.stderr)
         return {}
     pointer, size = ctypes.c_void_p, ctypes.c_size_t
-    for name in "gsl_bspline_alloc", "gsl_vector_alloc", "gsl_matrix_alloc", "gsl_matrix_ptr", "gsl_vector_ptr":
+    for name in (
+        "gsl_bspline_alloc",
+        "gsl_vector_alloc",
+        "gsl_matrix_alloc",
+        "gsl_matrix_ptr",
+        "gsl_vector_ptr",
+    ):
         getattr(gsl, name).restype = pointer
     n = len(breaks) + p - 1
     gsl.gsl_set_error_handler_off()
@@ -107,7 +126,7 @@ def _gsl(breaks: Any, p: int, r: int) -> dict[str, Work]:
     return {"GSL": gram}
 
 
-def _sampled_band(knots: Any, p: int, r: int) -> Any:
+def sampled_band(knots: Any, p: int, r: int) -> Any:
     """The lower band from SciPy's design matrix of the derivative's basis at Gauss nodes."""
     nodes, weights = np.polynomial.legendre.leggauss(p - r + 1)
     breaks, n = knots[p : len(knots) - p], len(knots) - p - 1
@@ -116,7 +135,9 @@ def _sampled_band(knots: Any, p: int, r: int) -> Any:
     design = BSpline.design_matrix(x, knots[r : len(knots) - r], p - r)
     for k in range(r - 1, -1, -1):
         scale = (p - k) / (knots[p + 1 : n + p - k] - knots[k + 1 : n])
-        design = design @ sparse.diags_array([-scale, scale], offsets=[0, 1], shape=(n - k - 1, n - k))
+        design = design @ sparse.diags_array(
+            [-scale, scale], offsets=[0, 1], shape=(n - k - 1, n - k)
+        )
     matrix = design.T @ design.multiply((half * weights).reshape(-1, 1)).tocsr()
     return np.array([np.r_[matrix.diagonal(-k), np.zeros(k)] for k in range(p + 1)])
 
@@ -133,4 +154,4 @@ def assembly(rng: np.random.Generator) -> Iterator[Case]:
             name = f"assembly, p={p} r={r} n={n}"
             if found := _gsl(knots[p:-p].copy(), p, r):
                 yield Case(name, ours, found, 2)
-            yield Case(name, ours, {"design_matrix": partial(_sampled_band, knots, p, r)}, 13)
+            yield Case(name, ours, {"design_matrix": partial(sampled_band, knots, p, r)}, 13)

@@ -68,4 +68,6 @@ def networks(rng: np.random.Generator) -> Iterator[Case]:
             partial(_ready, jax.jit(jax.value_and_grad(lambda c, f=f, t=t: f(c, t))), coef)
             for f, t in ((_exact, knots), (_dense, dense))
         )
-        yield Case(f"JAX penalty and gradient, {cells} cells", exact, {"dense, jit": plain}, for_jax)
+        yield Case(
+            f"JAX penalty and gradient, {cells} cells", exact, {"dense, jit": plain}, for_jax
+        )

@@ -8,7 +8,9 @@ HEADINGS = ["Ratio", "Target", "Case", "Time", "Best peer", "× copy", "Peak", "
 
 
 def _time(seconds: float) -> str:
-    unit, scale = next((u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)) if seconds >= s)
+    unit, scale = next(
+        (u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)) if seconds >= s
+    )
     return f"{seconds / scale:.3g} {unit}"
 
 
@@ -47,7 +49,9 @@ def text(rows: list[Row]) -> str:
     """An aligned table."""
     columns = [[cell.ljust(max(map(len, column))) for cell in column] for column in _columns(rows)]
     lines = ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
-    return "\n".join([*lines, f"{sum(row['met'] for row in rows)} of {len(rows)} rows meet their target"])
+    return "\n".join(
+        [*lines, f"{sum(row['met'] for row in rows)} of {len(rows)} rows meet their target"]
+    )
 
 
 def write_docs(rows: list[Row], folder: Path) -> None:
@@ -62,9 +66,14 @@ def write_docs(rows: list[Row], folder: Path) -> None:
         (folder / f"{group}.md").write_text("\n".join([head, rule, *lines, ""]), encoding="utf-8")
     figure = Figure(figsize=(7.5, 4.6), layout="constrained")
     axes = figure.subplots()
-    for met, label, colour, marker in (True, "target met", "#1f77b4", "o"), (False, "target missed", "#d1495b", "x"):
+    for met, label, colour, marker in (
+        (True, "target met", "#1f77b4", "o"),
+        (False, "target missed", "#d1495b", "x"),
+    ):
         chosen = [row for row in rows if row["target"] and row["met"] == met]
-        heights = [list(groups).index(row["group"]) + (k % 5 - 2) / 12 for k, row in enumerate(chosen)]
+        heights = [
+            list(groups).index(row["group"]) + (k % 5 - 2) / 12 for k, row in enumerate(chosen)
+        ]
         axes.scatter([row["ratio"] for row in chosen], heights, 16, colour, marker, label=label)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(xscale="log", xlabel="best peer's time ÷ gramsym's time")

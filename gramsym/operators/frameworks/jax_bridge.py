@@ -57,6 +57,11 @@ def host(x: Array) -> NDArray[Any]:
     return np.asarray(x)
 
 
+def shares_memory(x: Array) -> bool:
+    """Whether NumPy can stand in for the framework on `x`: never, or sharding would be lost."""
+    return False
+
+
 def constant(values: Any, like: Array) -> Array:
     """See `Backend`. Nothing is cached: an array made while tracing must not outlive the trace."""
     return jnp.asarray(values, like.dtype if values.dtype.kind == "f" else None)
@@ -104,7 +109,9 @@ def energy(op: Operator, x: Array, axis: int) -> Any:
         # XLA fuses the known gradient far better than the one that it would work out.
         slope = op._trace(_SELF, primals[0], axis)
         slope += slope if op.symmetric else op.T._trace(_SELF, primals[0], axis)
-        return plain(*primals), (slope * tangents[0]).sum(tuple(range(axis, axis + len(op.row_shape))))
+        return plain(*primals), (slope * tangents[0]).sum(
+            tuple(range(axis, axis + len(op.row_shape)))
+        )
 
     def value(x: Array) -> Any:
         function = jax.custom_jvp(plain)
@@ -130,7 +137,7 @@ def solve(op: Operator, b: Array, axis: int, pseudo: bool) -> Any:
             return out.reshape(x.shape)
 
         def call(_: Any, x: Array) -> Any:
-            result = jax.ShapeDtypeStruct(x.shape, x.dtype)  # type: ignore[no-untyped-call]
+            result = jax.ShapeDtypeStruct(x.shape, x.dtype)
             return jax.pure_callback(callback, result, x, vmap_method="expand_dims")
 
         return call

@@ -2,7 +2,8 @@
 
 import sys
 import weakref
-from typing import Any, cast as assume
+from typing import Any
+from typing import cast as assume
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from torch.autograd.forward_ad import unpack_dual
 
 from gramsym.kernels.portable import Backend
 from gramsym.operators.base import Operator
-from gramsym.operators.frameworks.torch_solve import solve as solve
+from gramsym.operators.frameworks import torch_solve
 from gramsym.operators.products import blank, energy_and_slope, real_energy
 
 xp = torch
@@ -70,12 +71,17 @@ def fixed(x: Any) -> bool:
     """Whether `x` is on the host, and no derivative with respect to it is wanted."""
     if not isinstance(x, Tensor):
         return not torch.compiler.is_compiling()
-    return _plain(x) and not (x.requires_grad and torch.is_grad_enabled())
+    return _plain(x) and not _tracked(x)
 
 
 def host(x: Tensor) -> NDArray[Any]:
     """The values of a readable tensor."""
     return x.numpy(force=True)
+
+
+def shares_memory(x: Tensor) -> bool:
+    """Whether NumPy can stand in for the framework on `x`; `beside` then takes results back."""
+    return fixed(x)
 
 
 def constant(values: Any, like: Tensor) -> Tensor:
@@ -110,14 +116,23 @@ def add_at(x: Tensor, index: Tensor, size: int) -> Tensor:
     return x.new_zeros((*x.shape[:-1], size)).index_add(-1, index, x)
 
 
+def _product(x: Tensor, op: Operator, axis: int) -> Tensor:
+    values = host(x)
+    out = blank(op, values, axis)
+    op._run(values, axis, out)
+    return torch.from_numpy(out)
+
+
+def _inner(y: Tensor, x: Tensor, op: Operator, axis: int) -> Tensor:
+    values = host(x)
+    return _tensor(op._run(values, axis, None, host(y)), values)
+
+
 class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, op: Operator, axis: int) -> Tensor:
         ctx.call = op, axis
-        values = host(x)
-        out = blank(op, values, axis)
-        op._run(values, axis, out)
-        return torch.from_numpy(out)
+        return _product(x, op, axis)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
@@ -163,8 +178,7 @@ class _Inner(torch.autograd.Function):
     def forward(ctx: Any, y: Tensor, x: Tensor, op: Operator, axis: int) -> Tensor:
         ctx.call = op, axis
         ctx.save_for_backward(y, x)
-        values = host(x)
-        return _tensor(op._run(values, axis, None, host(y)), values)
+        return _inner(y, x, op, axis)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
@@ -174,16 +188,29 @@ class _Inner(torch.autograd.Function):
         return left, grad * product(op.T, y, axis) if for_x else None, None, None
 
 
+def _tracked(x: Tensor) -> bool:
+    return x.requires_grad and torch.is_grad_enabled()
+
+
 def product(op: Operator, x: Tensor, axis: int) -> Any:
     """Ax for a real tensor."""
-    return _Product.apply(x, op, axis) if _plain(x) else op._trace(_SELF, x, axis)
+    if not _plain(x):
+        return op._trace(_SELF, x, axis)
+    return _Product.apply(x, op, axis) if _tracked(x) else _product(x, op, axis)
 
 
 def form(op: Operator, y: Tensor, x: Tensor, axis: int) -> Any:
     """yᵀAx for real tensors."""
-    if _plain(x) and _plain(y):
-        return _Inner.apply(y, x, op, axis)
-    return op._trace_form(_SELF, y, x, axis)
+    if not (_plain(x) and _plain(y)):
+        return op._trace_form(_SELF, y, x, axis)
+    return (_Inner.apply if _tracked(x) or _tracked(y) else _inner)(y, x, op, axis)
+
+
+def solve(op: Operator, b: Tensor, axis: int, pseudo: bool) -> Any:
+    """A⁻¹b for a real tensor."""
+    if fixed(b):
+        return torch_solve.on_host(b, op, axis, pseudo)
+    return torch_solve.solve(op, b, axis, pseudo)
 
 
 def energy(op: Operator, x: Tensor, axis: int) -> Any:
@@ -191,7 +218,7 @@ def energy(op: Operator, x: Tensor, axis: int) -> Any:
     if not _plain(x):
         total = op._trace_form(_SELF, x, x, axis)
         return at_least_zero(total) if op.semidefinite else total
-    if x.requires_grad and torch.is_grad_enabled():
+    if _tracked(x):
         return _Energy.apply(x, op, axis)
     values = host(x)
     return _tensor(real_energy(op, values, axis), values)

@@ -9,14 +9,15 @@ from gramsym.operators.base import BY_HANDLE, Operator
 from gramsym.operators.products import solve_real
 
 
-def _on_host(b: Tensor, op: Operator, axis: int, pseudo: bool) -> Tensor:
+def on_host(b: Tensor, op: Operator, axis: int, pseudo: bool) -> Tensor:
+    """The solve itself, unseen by autograd."""
     return torch.from_numpy(solve_real(op, b.numpy(force=True), axis, pseudo)).to(b.device)
 
 
 class _Solve(torch.autograd.Function):
     @staticmethod
     def forward(b: Tensor, op: Operator, axis: int, pseudo: bool) -> Tensor:
-        return _on_host(b, op, axis, pseudo)
+        return on_host(b, op, axis, pseudo)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -40,7 +41,7 @@ class _Solve(torch.autograd.Function):
 @torch.library.custom_op("gramsym::solve", mutates_args=())
 def _compiled(b: Tensor, handle: int, transposed: bool, axis: int, pseudo: bool) -> Tensor:
     op = BY_HANDLE[handle]
-    return _on_host(b, op.T if transposed else op, axis, pseudo).contiguous()
+    return on_host(b, op.T if transposed else op, axis, pseudo).contiguous()
 
 
 @_compiled.register_fake
@@ -66,4 +67,4 @@ def solve(op: Operator, b: Tensor, axis: int, pseudo: bool) -> Any:
     """A⁻¹b for a real tensor."""
     if torch.compiler.is_compiling():
         return _compiled(b, op._handle, False, axis, pseudo)
-    return _Solve.apply(b, op, axis, pseudo)  # type: ignore[no-untyped-call]
+    return _Solve.apply(b, op, axis, pseudo)

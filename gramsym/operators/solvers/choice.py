@@ -41,7 +41,12 @@ def _circulant(op: Operator) -> Solver:
     fourier = Fourier(op)
     values = fourier.eigenvalues
     # The recursion is the faster, where the seam's reach is short and it is as good as the FFT.
-    if op.semidefinite and banded_terms(op) and values.ndim == 1 and values.max() < 1e12 * values.min():
+    if (
+        op.semidefinite
+        and banded_terms(op)
+        and values.ndim == 1
+        and values.max() < 1e12 * values.min()
+    ):
         solver, error = eliminate(op)
         if solver and error < 1e-13:
             return solver
@@ -60,8 +65,10 @@ def _line(op: Operator) -> Solver:
         return Pivoted(op)
     except IllConditionedError:
         # Rounding has lost the small terms. The symmetric part may be close enough to refine from.
-        nearby = eliminate((op + op.T) / 2)[0] if not op.symmetric and banded_terms(op + op.T) else None
-        if nearby is None:
+        if op.symmetric or not banded_terms(op + op.T):
+            raise
+        nearby, error = eliminate((op + op.T) / 2)
+        if nearby is None or error > polished.MAX_ERROR:
             raise
         return Pivoted(op, nearby)
 

@@ -35,8 +35,8 @@ def _axis_basis(factors: Sequence[Any]) -> tuple[Floats, Operator, bool]:
         )
     forms = sorted((f for f in factors if isinstance(f, Banded) and f.symmetric), key=_order)
     space = factors[0].form.rows
-    usable = forms and forms[0].form.a == 0 and (null := structural(forms[0])) is not None
-    mass = forms[0] if usable and not null.size else Banded(Form(space, space, 0, 0))
+    null = structural(forms[0]) if forms and forms[0].form.a == 0 else None
+    mass = forms[0] if null is not None and not null.size else Banded(Form(space, space, 0, 0))
     stiff = forms[-1] if forms else mass
     dense = mass.toarray()
     try:
@@ -60,7 +60,9 @@ class Diagonalised:
 
     def __init__(self, op: Kronecker, null: Floats | None = None) -> None:
         self._op, self._null = op, null
-        axes = [list(dict.fromkeys(axis)) for axis in zip(*(f for _, f in op.expanded), strict=True)]
+        axes = [
+            list(dict.fromkeys(axis)) for axis in zip(*(f for _, f in op.expanded), strict=True)
+        ]
         self._bases, self._masses, complete = zip(*map(_axis_basis, axes), strict=True)
         self._direct = all(complete)
         energies = [

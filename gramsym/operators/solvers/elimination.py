@@ -10,9 +10,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gramsym.kernels.recursions import factor_kernel, solve_kernel, trace_kernel
 from gramsym.kernels.corrections import low_rank_kernel
 from gramsym.kernels.portable import spans
+from gramsym.kernels.recursions import factor_kernel, solve_kernel, trace_kernel
 from gramsym.operators.banded import Banded
 from gramsym.operators.base import Floats
 from gramsym.spaces import Space
@@ -29,7 +29,9 @@ def upper_part(term: Banded, weight: float) -> Upper:
     if a:
         upper *= divisors[a - 1][: space.dim]
     if b:
-        upper *= divisors[b - 1][(np.arange(len(upper))[:, None] + np.arange(space.dim)) % space.dim]
+        upper *= divisors[b - 1][
+            (np.arange(len(upper))[:, None] + np.arange(space.dim)) % space.dim
+        ]
     return a, b, upper
 
 
@@ -70,15 +72,27 @@ class Elimination:
         self._gains, self._ends = np.empty((size, width)), np.zeros((3, width - 1, width - 1))
         factor = factor_kernel(*self._orders)
         self.positive = factor(costs, np.array(scales), spans, self._gains, self._ends)
+        self._settled = self._settled_run() if space.spacing and size > 50_000 else (0, 0)
         self._closed = self.positive and size > space.dim
         if self._closed:
             self._close()
 
+    def _settled_run(self) -> tuple[int, int]:
+        """Where a uniform grid's factors have converged, so that sweeps need not read them."""
+        middle = self._size // 2
+        gains, spans = self._gains, self._spans
+        moving = (np.abs(gains - gains[middle]) > 2 * np.abs(np.spacing(gains[middle]))).any(axis=1)
+        places = np.flatnonzero(moving | (spans != spans[middle]).any(axis=1))
+        head = places[places < middle].max(initial=-1) + 1
+        return int(head), int(places[places > middle].min(initial=len(gains)))
+
     def _sweep(self, b: Floats, source: int = 0, target: int = 0) -> Floats:
         out = np.empty_like(b)
         loads, values = (b.T, out.T) if b.shape[2] < min(len(b), 4) else (b, out)
-        kernel = solve_kernel(*self._orders, loads.shape[2] > 2)
-        kernel(loads, values, self._spans, self._gains, self._ends[0], source, target)
+        kernel = solve_kernel(*self._orders, loads.shape[2] > 1, not (source or target))
+        kernel(
+            loads, values, self._spans, self._gains, self._ends[0], source, target, *self._settled
+        )
         return out
 
     def _close(self) -> None:

@@ -22,10 +22,10 @@ def separable_terms(op: Operator) -> Sequence[Term]:
 
 
 def is_circulant(op: Operator) -> bool:
-    """Whether every factor of every term is a tabulated form with periodic ends."""
+    """Whether every factor of every term is a uniform form with periodic ends."""
     factors = [factor for _, factors in separable_terms(op) for factor in factors]
     return bool(factors) and all(
-        isinstance(f, Banded) and f.form.tabulated and f.form.rows.periodic for f in factors
+        isinstance(f, Banded) and f.form.uniform and f.form.rows.periodic for f in factors
     )
 
 

@@ -3,13 +3,21 @@
 import math
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
 from gramsym.operators.base import Floats, Operator
 from gramsym.operators.products import apply
-from gramsym.operators.solvers.accuracy import JITTER, TOLERANCE, Solver, ill_conditioned, mismatch, refine, trial_loads
+from gramsym.operators.solvers.accuracy import (
+    JITTER,
+    TOLERANCE,
+    Solver,
+    ill_conditioned,
+    mismatch,
+    refine,
+    trial_loads,
+)
 
 
 class Pivoted:
@@ -26,7 +34,9 @@ class Pivoted:
         # that an error in every mode does die out.
         loads = trial_loads(op)
         with np.errstate(invalid="ignore", over="ignore"):
-            error = self._approximate(loads[..., 1:])
+            # `nearby` loses no mode, and a rough error would only measure the product's rounding.
+            rough = np.random.default_rng(0).normal(size=(1, op.shape[0], 1))
+            error = nearby.solve(loads[..., 1:]) if nearby else 1 + rough
             sizes = [np.abs(error).max()]
             while len(sizes) == 1 or sizes[-1] > 1e-10 * sizes[0]:
                 error -= self._approximate(apply(op, error, 1))

@@ -1,6 +1,7 @@
 """Small systems just past float64's reach, refined with residuals in exact arithmetic."""
 
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ MAX_SIZE = 100
 # Past this, the rounding of the right-hand side alone leaves the solution too few digits.
 MAX_ERROR = 1e-6
 
-_exact = np.frompyfunc(Fraction, 1, 1)
+_exact: Any = np.frompyfunc(Fraction, 1, 1)
 
 
 class Polished:

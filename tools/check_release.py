@@ -1,0 +1,51 @@
+"""Install gramsym outside the checkout, as a user would, and run the demo there."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SHIPPED = "import gramsym, gramsym_tables.p3_d2 as t; assert t.TAPS == gramsym.table(3, 2).taps"
+
+
+def main() -> None:
+    """One fresh environment for each source."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sources", nargs="+", choices=["wheel", "sdist", "git"])
+    parser.add_argument("--python", default=sys.executable, help="the interpreter to install for")
+    parser.add_argument("--oldest", action="store_true", help="pin the oldest supported versions")
+    parser.add_argument("--tests", action="store_true", help="run the tests there too")
+    options = parser.parse_args()
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    extra = [need.replace(">=", "==") for need in project["dependencies"] if options.oldest]
+    extra += project["optional-dependencies"]["test"] * options.tests
+
+    for source in options.sources:
+        with tempfile.TemporaryDirectory() as folder:
+            python = Path(folder, "env/bin/python")
+            requirement = f"git+{ROOT.as_uri()}"
+            if source != "git":
+                build = [sys.executable, "-m", "build", f"--{source}", "--outdir", folder, ROOT]
+                subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
+                (requirement,) = map(str, Path(folder).glob("gramsym-*"))
+            steps = [
+                [options.python, "-m", "venv", "env"],
+                [python, "-m", "pip", "install", "-qq", requirement, *extra],
+                [python, ROOT / "tools/demo.py"],
+                [python, "-c", SHIPPED],
+                [python.with_name("gramsym"), "explain", "--degree", "2", "--derivative", "1"],
+            ]
+            for step in steps:
+                subprocess.run(step, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+            if options.tests:
+                subprocess.run(
+                    [python, "-m", "pytest", "-qn2", ROOT / "tests"], cwd=folder, check=True
+                )
+            print(f"The {source} install runs the demo.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""Set up .venv from a bare Python, then run the demo or the tests: python3 tools/run.py demo|test."""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+JOBS = {
+    "demo": (".", ["tools/demo.py"]),
+    "test": (".[dev]", ["-m", "pytest", "-q", "-n", "auto", "--maxprocesses", "4"]),
+}
+
+
+def main() -> int:
+    """Further arguments go to the job."""
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("gramsym needs Python 3.11 or later.")
+    if len(sys.argv) < 2 or sys.argv[1] not in JOBS:
+        sys.exit("Usage: python3 tools/run.py demo|test")
+    requirement, job = JOBS[sys.argv[1]]
+    python = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if not python.exists():
+        venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
+    print(f"Installing {requirement} into .venv", flush=True)
+    install = [python, "-m", "pip", "install", "-qq", "-e", requirement]
+    return subprocess.call(install, cwd=ROOT) or subprocess.call(
+        [python, *job, *sys.argv[2:]], cwd=ROOT
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())
