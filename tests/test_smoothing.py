@@ -103,6 +103,30 @@ def test_nearly_tied_points_act_as_tied(period):
     assert_close(*(gs.smooth(t, y, 0.01, period=period).spline(x[:-5]) for t in (near, tied)), 1e-9)
 
 
+def test_two_distant_clusters():
+    x, y, _ = sample(40)
+    x[20:] += 1e5
+    fit, line = gs.smooth(x, y, 1e30), np.polynomial.Polynomial.fit(x, y, 1)
+    assert_close(fit.spline(x), line(x), 1e-9)
+    assert_close(gs.smooth(-x, y, 1.0).spline(-x), gs.smooth(x, y, 1.0).spline(x), 1e-9)
+
+
+def test_a_search_that_rounding_cuts_short_raises():
+    x, y, _ = sample(200)
+    x[100:] += 1e9
+    with pytest.raises(gs.IllConditionedError, match="clusters"):
+        gs.smooth(x, y)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_degrees_of_freedom_are_right_near_interpolation(seed):
+    x = np.random.default_rng(seed).normal(size=40) ** 3
+    fit = gs.smooth(x, np.sin(3 * x / x.std()), degree=4)
+    nudges = 1e-3 * np.eye(40) + np.sin(3 * x / x.std())[:, None]
+    responses = gs.smooth(x, nudges, fit.lam, degree=4).spline(x) - fit.spline(x)[:, None]
+    assert fit.edf == pytest.approx(np.trace(responses) / 1e-3, rel=1e-3)
+
+
 def test_columns_and_zero_weights():
     x, y, w = sample(30)
     w[[0, 7]] = 0

@@ -1,4 +1,4 @@
-"""Set up .venv from a bare Python, then run the demo or the tests: python3 tools/run.py demo|test."""
+"""Set up .venv from a bare Python, then run a job: python3 tools/run.py demo|test."""
 
 import os
 import subprocess

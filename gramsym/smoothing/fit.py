@@ -106,8 +106,8 @@ def smooth(
             c, edf = system.solve(penalty)
     except IllConditionedError as error:
         raise IllConditionedError(
-            f"at lam={lam}, the data do not determine the {space.dim} coefficients to float64's "
-            "precision. Raise lam, lower the degree, or pass a space with fewer knots."
+            f"float64 cannot determine the {space.dim} coefficients at lam={lam}. Raise lam, lower "
+            "the degree, pass a space with fewer knots, or fit distant clusters of x separately."
         ) from error
     return Fit(space.spline(c.reshape(space.dim, *values.shape[1:])), penalty, edf, space)
 

@@ -1,10 +1,13 @@
 """Choose λ by generalised cross-validation, searching over the bandwidth that λ stands for."""
 
 import math
+from typing import NamedTuple
 
+import numpy as np
 from scipy.optimize import minimize_scalar
 
 from gramsym.errors import IllConditionedError
+from gramsym.operators.solvers.accuracy import ill_conditioned
 from gramsym.smoothing.system import System
 from gramsym.spaces.points import Floats
 
@@ -12,42 +15,55 @@ from gramsym.spaces.points import Floats
 STEP = 0.9
 
 
-def cross_validate(system: System) -> tuple[float, Floats, float]:
-    """The best λ that float64 can solve for, with its coefficients and degrees of freedom."""
-    space = system.space
+class Trial(NamedTuple):
+    """The score at one position: the logarithm of the bandwidth over the domain's length."""
 
-    def lam(position: float) -> float:
-        width = system.length * math.exp(position)
-        return (
-            system.lam(width) if system.derivative else system.density * math.exp(2 * position + 8)
-        )
+    score: float
+    position: float
+    edf: float
+
+
+def _scan(system: System, narrowest: float) -> list[Trial]:
+    """From a polynomial fit down to interpolation, or for as long as float64 holds."""
+    most = 0.99 * min(system.data.distinct, system.space.dim)
+    trials: list[Trial] = []
+    position, edf = STEP, 0.0
+    while position > narrowest and edf < most:
+        previous, (score, edf) = edf, system.score(system.lam(position))
+        if math.isnan(score) or edf < previous - 1e-6:
+            break
+        trials.append(Trial(score, position, edf))
+        position -= STEP
+    return trials
+
+
+def _least(system: System, trials: list[Trial]) -> float:
+    """The position of the least score, between the best trial's neighbours."""
 
     def score(position: float) -> float:
-        value = system.score(lam(position))[0]
-        return math.inf if math.isnan(value) else value
+        value = system.score(system.lam(position))[0]
+        return max(trials).score if math.isnan(value) else value
 
-    # From a polynomial fit down to interpolation.
-    gaps = space.gaps[space.gaps > 0] * float(space.spacing or 1)
-    lowest = math.log(0.01 * gaps.min() / system.length) - 8 * (not system.derivative)
-    most = 0.99 * min(system.data.distinct, space.dim)
-    scanned: list[tuple[float, float]] = []
-    position, edf = STEP, 0.0
-    while position > lowest and edf < most:
-        previous, (value, edf) = edf, system.score(lam(position))
-        if math.isnan(value) or edf < previous - 1e-6:
+    best = min(trials)
+    bounds = max(best.position - STEP, trials[-1].position), min(best.position + STEP, STEP)
+    found = minimize_scalar(score, bounds=bounds, options={"xatol": 2e-3})
+    return float(found.x if found.fun < best.score else best.position)
+
+
+def cross_validate(system: System) -> tuple[float, Floats, float]:
+    """The best λ, with its coefficients and degrees of freedom."""
+    space = system.space
+    cells = space.gaps[space.gaps > 0] * (float(space.spacing or 1) / system.length)
+    trials = _scan(system, math.log(0.01 * cells.min()) - 8 * (not system.derivative))
+    while trials:
+        # A search that rounding cut short must have come near interpolation, or far past its best.
+        last, half = trials[-1], min(system.data.distinct, space.dim) / 2
+        past = last.edf >= min(half, 4 * min(trials).edf + 10)
+        if not past and last.position > math.log(3 * np.median(cells)):
             break
-        scanned.append((value, position))
-        position -= STEP
-
-    while True:
-        best = min(scanned, key=lambda pair: pair[0], default=(0.0, STEP))[1]
-        if len(scanned) > 1:
-            bounds = max(best - STEP, scanned[-1][1]), min(best + STEP, STEP)
-            found = minimize_scalar(score, bounds=bounds, options={"xatol": 2e-3})
-            best = found.x if found.fun < min(scanned)[0] else best
+        lam = system.lam(_least(system, trials))
         try:
-            return lam(best), *system.solve(lam(best))
+            return lam, *system.solve(lam)
         except IllConditionedError:
-            if len(scanned) < 2:
-                raise
-            scanned.pop()
+            trials.pop()
+    raise ill_conditioned(math.inf)

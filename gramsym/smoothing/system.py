@@ -6,6 +6,7 @@ import numpy as np
 
 from gramsym.kernels.corrections import residual_kernel
 from gramsym.kernels.nodes import products_kernel
+from gramsym.operators import gram
 from gramsym.operators.assembly import mass_band
 from gramsym.operators.quadrature import Pieces, shared_pieces
 from gramsym.operators.solvers.accuracy import JITTER, TOLERANCE, ill_conditioned, mismatch
@@ -14,6 +15,8 @@ from gramsym.smoothing.data import Data
 from gramsym.spaces import Space
 from gramsym.spaces.points import Floats
 
+# The degrees of freedom cannot be refined, and are read to few digits.
+EDF_TOLERANCE = 1e-4
 _NOTHING = np.empty((0, 0))
 
 
@@ -52,11 +55,16 @@ class System:
         self._chain = chain(space, r, [(0, 0, self._misfit), (r, r, penalty)]) if r else None
         low, high = space.domain
         self.length, self.density = high - low, float(data.weights.sum()) / (high - low)
-        self._least = 1e-30 * self.lam(self.length / space.cells)
+        self._least = 1e-30 * self.lam(-math.log(space.cells))
 
-    def lam(self, bandwidth: float) -> float:
-        """The λ that averages over about this distance, whatever the units of x and the weights."""
-        return float(self.density * bandwidth ** (2 * self.derivative))
+    def lam(self, position: float) -> float:
+        """The λ that averages over ``exp(position)`` of the domain, in any units of x and w.
+
+        With no derivative there is no averaging, and this only spans the λ that matter.
+        """
+        if not self.derivative:
+            return self.density * math.exp(2 * position + 8)
+        return self.density * (self.length * math.exp(position)) ** (2 * self.derivative)
 
     def _factor(self, lam: float, scale: float = 1.0) -> Elimination:
         if self._chain is None:
@@ -85,8 +93,25 @@ class System:
         if not (first.positive and second.positive):
             raise ill_conditioned(math.inf)
         c = first.solve(self._loads)
-        change = c - JITTER * second.solve(self._loads)
-        error = mismatch(change, np.maximum(np.abs(c), np.abs(self.data.y).max(axis=0)))
-        if not (error <= TOLERANCE and np.isfinite(c).all()):
-            raise ill_conditioned(error)
-        return c[0] + self.data.centre, self._edf(first)
+        edf = self._edf(first)
+        if not (drift := abs(JITTER * self._edf(second) / edf - 1)) <= EDF_TOLERANCE:
+            raise ill_conditioned(drift)
+        if self._error(c - JITTER * second.solve(self._loads), c) > TOLERANCE:
+            self._refine(c, first, lam)
+        return c[0] + self.data.centre, edf
+
+    def _error(self, change: Floats, c: Floats) -> float:
+        sizes = np.maximum(np.abs(c), np.abs(self.data.y).max(axis=0))
+        return mismatch(change, sizes) if np.isfinite(change).all() else math.inf
+
+    def _refine(self, c: Floats, factors: Elimination, lam: float) -> None:
+        """Win back, from the data's own residuals, what forming BᵀWB lost across wide gaps."""
+        penalty = gram(self.space, self.derivative)
+        for _ in range(10):
+            loads = -max(lam, self._least) * penalty.apply(c, axis=1)
+            self._residual(*self._rows, c[0], loads[0])
+            step = factors.solve(loads)
+            c += step
+            if (error := self._error(step, c)) <= TOLERANCE:
+                return
+        raise ill_conditioned(error)
