@@ -119,12 +119,13 @@ def test_a_search_that_rounding_cuts_short_raises():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_degrees_of_freedom_are_right_near_interpolation(seed):
+def test_high_degrees_on_very_uneven_points(seed):
     x = np.random.default_rng(seed).normal(size=40) ** 3
-    fit = gs.smooth(x, np.sin(3 * x / x.std()), degree=4)
-    nudges = 1e-3 * np.eye(40) + np.sin(3 * x / x.std())[:, None]
-    responses = gs.smooth(x, nudges, fit.lam, degree=4).spline(x) - fit.spline(x)[:, None]
-    assert fit.edf == pytest.approx(np.trace(responses) / 1e-3, rel=1e-3)
+    hat = gs.smooth(x, np.eye(40), 1e-6, degree=4)
+    assert hat.edf == pytest.approx(np.trace(hat.spline(x)), rel=1e-7)
+    noisy = np.tanh(x) + np.random.default_rng(0).normal(size=40) / 50
+    fit, mirrored = (gs.smooth(sign * x, noisy, degree=5) for sign in (1, -1))
+    assert_close(fit.spline(x), mirrored.spline(-x), 1e-7)
 
 
 def test_columns_and_zero_weights():

@@ -1,52 +1,21 @@
 """Symmetric elimination of a chain of states, and the sweeps that solve with it.
 
-At position j the state s holds p + 1 numbers; the last is free and the others come from position
-j − 1, by ``s'[k] = s[k] + spans[k] s[k + 1]`` for k below `levels` and ``s'[k] = s[k + 1]`` for the
-rest. With no levels the state is a sliding window, and this is banded Cholesky. With levels it is a
-value and its differences, so a huge cost on the highest difference is never added to a small cost
-on the value, and nothing is lost however far apart they are.
-
-The cost at position j is ``2 Σ_a scales[a] s[a] (costs[a, j] · s)``.
+See `gramsym.kernels.states` for the chain. The cost at position j is
+``2 Σ_a scales[a] s[a] (costs[a, j] · s)``.
 """
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gramsym.kernels.compiling import Pointer, Ruler, array, at, kernel, local, loop
+from gramsym.kernels.compiling import array, at, kernel, local, loop
 from gramsym.kernels.cursors import follow, place
+from gramsym.kernels.states import advance, pull_back
 from gramsym.kernels.vectors import SIZE, load, registers, splat, store
 
 Floats = NDArray[np.float64]
-
-
-@loop
-def _pull_back(
-    v: Pointer, stride: int, span: Pointer, zero: Any, levels: Ruler, state: Ruler
-) -> None:
-    """The transposed step, in place: p numbers or vectors in, p + 1 out."""
-    p, r = len(state) - 1, len(levels) - 1
-    for i in range(p + 1):
-        k = p - i
-        if k > r:
-            v[k * stride] = v[(k - 1) * stride]
-        elif k == r:
-            v[k * stride] = span[k - 1] * v[(k - 1) * stride] if k else zero
-        elif k:
-            v[k * stride] = v[k * stride] + span[k - 1] * v[(k - 1) * stride]
-
-
-@loop
-def _advance(v: Pointer, stride: int, span: Pointer, levels: Ruler, state: Ruler) -> None:
-    """The step, in place: p + 1 numbers in, p out."""
-    for k in range(len(state) - 1):
-        if k < len(levels) - 1:
-            v[k * stride] = v[k * stride] + span[k] * v[(k + 1) * stride]
-        else:
-            v[k * stride] = v[(k + 1) * stride]
 
 
 @cache
@@ -68,9 +37,9 @@ def factor_kernel(p: int, r: int) -> Callable[[Floats, Floats, Floats, Floats, F
         for j in range(n - 1, -1, -1):
             span = at(spans, j * r)
             for k in range(p):
-                _pull_back(at(h, k * w), 1, span, 0.0, levels, state)
+                pull_back(at(h, k * w), 1, span, 0.0, levels, state)
             for k in range(w):
-                _pull_back(at(h, k), w, span, 0.0, levels, state)
+                pull_back(at(h, k), w, span, 0.0, levels, state)
             for a in range(r + 1):
                 if scales[a]:
                     cost = at(costs, (a * n + j) * w)
@@ -149,7 +118,7 @@ def solve_kernel(p: int, r: int, wide: bool, plain: bool) -> Callable[..., None]
                     gain = at(gains, row * (p + 1))
                     for k in range(r):
                         span[k] = splat(at(spans, row * r)[k])
-                    _pull_back(v, 1, span, zero, levels, state)
+                    pull_back(v, 1, span, zero, levels, state)
                     for k in range(r + 1):
                         if k == source:
                             value = load(b, b_at + j * loads.step, b_spread)
@@ -175,7 +144,7 @@ def solve_kernel(p: int, r: int, wide: bool, plain: bool) -> Callable[..., None]
                     for k in range(1, r + 1):
                         value = v[k] if k == target else value
                     store(out, out_at + j * values.step, out_spread, value)
-                    _advance(v, 1, span, levels, state)
+                    advance(v, 1, span, levels, state)
 
     tiles, matrix = array("float64", 3, "A"), array("float64", 2)
     arguments = tiles, tiles, matrix, matrix, matrix, *["int64"] * 4
@@ -208,9 +177,9 @@ def trace_kernel(p: int, r: int) -> Callable[[Floats, Floats, Floats, Floats], f
                 share += c[k] * cost[k]
             total += share
             for k in range(w):
-                _advance(at(c, k), w, span, levels, state)
+                advance(at(c, k), w, span, levels, state)
             for k in range(p):
-                _advance(at(c, k * w), 1, span, levels, state)
+                advance(at(c, k * w), 1, span, levels, state)
             for k in range(p):
                 for m in range(p):
                     if m > k:

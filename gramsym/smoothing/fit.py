@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from gramsym.errors import IllConditionedError, InputError
 from gramsym.rationals import Exact, rational, whole
 from gramsym.smoothing.data import observations, pool, wrap
+from gramsym.smoothing.search import cross_validate
 from gramsym.smoothing.system import System
 from gramsym.spaces import Space
 from gramsym.spaces.points import Floats
@@ -96,20 +97,25 @@ def smooth(
         raise InputError(f"derivative={r} is above degree {space.degree}. Pass degree={2 * r - 1}.")
     space.require_integrable(r)
 
-    system = System(space, data, r, natural)
     try:
-        if penalty is None:
-            from gramsym.smoothing.search import cross_validate
-
-            penalty, c, edf = cross_validate(system)
-        else:
-            c, edf = system.solve(penalty)
+        penalty, c, edf = _best_effort(System(space, data, r, natural), penalty)
     except IllConditionedError as error:
         raise IllConditionedError(
             f"float64 cannot determine the {space.dim} coefficients at lam={lam}. Raise lam, lower "
             "the degree, pass a space with fewer knots, or fit distant clusters of x separately."
         ) from error
     return Fit(space.spline(c.reshape(space.dim, *values.shape[1:])), penalty, edf, space)
+
+
+def _best_effort(system: System, lam: float | None) -> tuple[float, Floats, float]:
+    """By the normal equations if they hold, which is much the faster; else by rotations."""
+    try:
+        return cross_validate(system) if lam is None else (lam, *system.solve(lam))
+    except IllConditionedError:
+        if system.careful or system.space.periodic:
+            raise
+        system.careful = True
+        return _best_effort(system, lam)
 
 
 def _place(x: Floats, period: Any, space: Space | None) -> tuple[Floats, float | None]:

@@ -65,5 +65,7 @@ def cross_validate(system: System) -> tuple[float, Floats, float]:
         try:
             return lam, *system.solve(lam)
         except IllConditionedError:
+            if not (system.careful or space.periodic):
+                raise
             trials.pop()
     raise ill_conditioned(math.inf)

@@ -3,20 +3,22 @@
 import math
 
 import numpy as np
+from scipy.linalg import cholesky_banded
 
 from gramsym.kernels.corrections import residual_kernel
 from gramsym.kernels.nodes import products_kernel
-from gramsym.operators import gram
+from gramsym.kernels.rotations import rotations_kernel
 from gramsym.operators.assembly import mass_band
 from gramsym.operators.quadrature import Pieces, shared_pieces
 from gramsym.operators.solvers.accuracy import JITTER, TOLERANCE, ill_conditioned, mismatch
 from gramsym.operators.solvers.elimination import Elimination, chain
+from gramsym.records import remembered
 from gramsym.smoothing.data import Data
 from gramsym.spaces import Space
 from gramsym.spaces.points import Floats
 
-# The degrees of freedom cannot be refined, and are read to few digits.
-EDF_TOLERANCE = 1e-4
+# The degrees of freedom lose digits sooner than the coefficients, and are read to fewer.
+EDF_SLACK = 100
 _NOTHING = np.empty((0, 0))
 
 
@@ -34,6 +36,8 @@ class System:
 
     def __init__(self, space: Space, data: Data, derivative: int, natural: bool) -> None:
         self.space, self.data, self.derivative = space, data, derivative
+        # Whether to use rotations, which do not square the condition; open ends only.
+        self.careful = False
         p, r, size = space.degree, derivative, space.dim
         points = _at_points(space, data.x)
         values = points.values(0, np.zeros(1))
@@ -73,45 +77,54 @@ class System:
         scales = [scale, *[0.0] * (self.derivative - 1), scale * max(lam, self._least)]
         return Elimination(self.space, *self._chain, scales)
 
-    def _edf(self, factors: Elimination) -> float:
-        costs = (self._chain or chain(self.space, 0, [(0, 0, self._misfit)]))[0][0]
-        return factors.trace(costs, self._misfit)
+    def _by_elimination(self, lam: float, scale: float) -> tuple[Floats, float]:
+        factors = self._factor(lam, scale)
+        if not factors.positive:
+            return self._loads * math.nan, math.nan
+        costs = self._chain[0][0] if self._chain else self._mass_costs
+        loads = self._loads if scale == 1 else scale * self._loads
+        return factors.solve(loads), scale * factors.trace(costs, self._misfit)
+
+    def _by_rotations(self, lam: float, scale: float) -> tuple[Floats, float]:
+        (values, first, weights, y), c = self._rows, np.empty_like(self._loads)
+        spans = self._chain[1] if self._chain else np.empty((self.space.dim, 0))
+        penalty = self._root * math.sqrt(scale * max(lam, self._least))
+        kernel = rotations_kernel(self.space.degree, self.derivative)
+        return c, kernel(values, first, np.sqrt(scale * weights), y, penalty, spans, c[0])
+
+    @remembered
+    def _mass_costs(self) -> Floats:
+        return chain(self.space, 0, [(0, 0, self._misfit)])[0][0]
+
+    @remembered
+    def _root(self) -> Floats:
+        """The rows of G's Cholesky factor."""
+        root, size = np.zeros_like(self._penalty), self.space.dim - self.derivative
+        try:
+            root[:size, :size] = cholesky_banded(self._penalty[:size, :size], lower=True)
+        except np.linalg.LinAlgError:
+            raise ill_conditioned(math.inf) from None
+        return root
+
+    def _fit(self, lam: float, scale: float = 1.0) -> tuple[Floats, float]:
+        """The coefficients and the degrees of freedom, with all weights and λ times `scale`."""
+        return (self._by_rotations if self.careful else self._by_elimination)(lam, scale)
 
     def score(self, lam: float) -> tuple[float, float]:
         """The generalised cross-validation score and the degrees of freedom; NaN if it fails."""
-        factors, data = self._factor(lam), self.data
-        if not factors.positive:
-            return math.nan, math.nan
-        misfit = self._residual(*self._rows, factors.solve(self._loads)[0], _NOTHING) + data.scatter
-        edf = self._edf(factors)
-        spare = data.count - edf
-        return (data.count * misfit / spare**2 if spare > 0 else math.nan), edf
+        (c, edf), data = self._fit(lam), self.data
+        misfit = self._residual(*self._rows, c[0], _NOTHING) + data.scatter
+        return (
+            data.count * misfit / (data.count - edf) ** 2 if edf < data.count else math.nan
+        ), edf
 
     def solve(self, lam: float) -> tuple[Floats, float]:
         """The coefficients and the degrees of freedom, once seen not to depend on rounding."""
-        first, second = self._factor(lam), self._factor(lam, JITTER)
-        if not (first.positive and second.positive):
+        (c, edf), (again, edf_again) = self._fit(lam), self._fit(lam, JITTER)
+        if not (np.isfinite(c).all() and np.isfinite(again).all()):
             raise ill_conditioned(math.inf)
-        c = first.solve(self._loads)
-        edf = self._edf(first)
-        if not (drift := abs(JITTER * self._edf(second) / edf - 1)) <= EDF_TOLERANCE:
-            raise ill_conditioned(drift)
-        if self._error(c - JITTER * second.solve(self._loads), c) > TOLERANCE:
-            self._refine(c, first, lam)
-        return c[0] + self.data.centre, edf
-
-    def _error(self, change: Floats, c: Floats) -> float:
         sizes = np.maximum(np.abs(c), np.abs(self.data.y).max(axis=0))
-        return mismatch(change, sizes) if np.isfinite(change).all() else math.inf
-
-    def _refine(self, c: Floats, factors: Elimination, lam: float) -> None:
-        """Win back, from the data's own residuals, what forming BᵀWB lost across wide gaps."""
-        penalty = gram(self.space, self.derivative)
-        for _ in range(10):
-            loads = -max(lam, self._least) * penalty.apply(c, axis=1)
-            self._residual(*self._rows, c[0], loads[0])
-            step = factors.solve(loads)
-            c += step
-            if (error := self._error(step, c)) <= TOLERANCE:
-                return
-        raise ill_conditioned(error)
+        error = max(mismatch(c - again, sizes), abs(edf_again / edf - 1) / EDF_SLACK)
+        if not error <= TOLERANCE:
+            raise ill_conditioned(error)
+        return c[0] + self.data.centre, edf

@@ -21,6 +21,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Fine: TypeAlias = NDArray[np.complex128]
 
 _WHOLE = 2**53
+# Differences and sums of a few such numbers stay finite.
+LARGEST = 1e300
 
 
 def exact_array(values: Any, name: str) -> NDArray[Any]:
@@ -36,9 +38,12 @@ def exact_array(values: Any, name: str) -> NDArray[Any]:
     kind = items.dtype.kind
     if (kind == "f" and items.itemsize <= 8) or (kind in "iu" and _small(items)):
         floats = items.astype(np.float64)
-        if np.count_nonzero(np.isfinite(floats)) < len(floats):
-            place = int(np.isfinite(floats).argmin())
-            raise InputError(f"{name}[{place}] is {floats[place]}. Pass finite numbers.")
+        usable = np.abs(floats) <= LARGEST
+        if np.count_nonzero(usable) < len(floats):
+            place = int(usable.argmin())
+            raise InputError(
+                f"{name}[{place}] is {floats[place]}. Pass finite numbers below 1e300."
+            )
         return floats
     exact = [rational(item, f"{name}[{i}]") for i, item in enumerate(items)]
     for i, value in enumerate(exact):
@@ -53,7 +58,7 @@ def _small(integers: NDArray[Any]) -> bool:
 
 def require_float_range(value: Fraction, name: str) -> None:
     """Refuse a number that float64 arithmetic cannot work with."""
-    if abs(value) > 1e300:
+    if abs(value) > LARGEST:
         raise InputError(f"{name} is above 1e300, out of float64's reach. Rescale it.")
 
 

@@ -1,0 +1,118 @@
+"""Least squares on a chain of states by plane rotations; see `gramsym.kernels.states`.
+
+It takes several times as long as eliminating the normal equations, and loses half as many digits.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramsym.kernels.compiling import Pointer, array, at, kernel, loop
+from gramsym.kernels.states import advance, pull_back
+
+Floats = NDArray[np.float64]
+
+
+@loop
+def _absorb(triangle: Floats, row: Pointer, size: int, last: int) -> None:
+    """Rotate `row` into a triangle whose pivots run from column ``size − 1`` down to 0.
+
+    Columns from `size` to `last` are right-hand sides.
+    """
+    for k in range(size - 1, -1, -1):
+        if row[k]:
+            length = math.hypot(triangle[k, k], row[k])
+            cosine, sine = triangle[k, k] / length, row[k] / length
+            for m in range(last):
+                if m <= k or m >= size:
+                    kept = triangle[k, m]
+                    triangle[k, m], row[m] = (
+                        cosine * kept + sine * row[m],
+                        cosine * row[m] - sine * kept,
+                    )
+
+
+@cache
+def rotations_kernel(p: int, r: int) -> Callable[..., float]:
+    """Minimise ``Σ (roots[i] (y[i] − B[i] c))² + Σ_j (penalty[:, j] · s_j[r:])²`` over `c`.
+
+    Row i of B holds ``values[k, i]`` in column ``first[i] + k``, and `first` is sorted. The result
+    is the sum of the data's leverages.
+    """
+    state, levels = (0,) * (p + 1), (0,) * (r + 1)
+
+    def run(
+        values: Floats, first: NDArray[np.int64], roots: Floats, y: Floats, penalty: Floats,
+        spans: Floats, c: Floats,
+    ) -> float:  # fmt: skip
+        (n, columns), w = c.shape, p + 1
+        wide = w + columns
+        rows, pivots = np.zeros((len(first), wide)), np.zeros((n + p, wide))
+        for i in range(len(first)):
+            for k in range(p, -1, -1):
+                pull_back(at(rows, i * wide), 1, at(spans, (first[i] + k) * r), 0.0, levels, state)
+                rows[i, 0] += roots[i] * values[k, i]
+            for m in range(columns):
+                rows[i, w + m] = roots[i] * y[i, m]
+
+        # Backwards: what is known of the later state, the data in this cell, and the penalty.
+        old, new, work, i = np.zeros((w, wide)), np.zeros((w, wide)), np.zeros(wide), len(first)
+        for j in range(n - 1, -1, -1):
+            old, new = new, old
+            new[:] = 0.0
+            for k in range(p):
+                pull_back(at(old, k * wide), 1, at(spans, j * r), 0.0, levels, state)
+                _absorb(new, at(old, k * wide), w, wide)
+            while i and first[i - 1] == j:
+                i -= 1
+                for m in range(wide):
+                    work[m] = rows[i, m]
+                _absorb(new, at(work, 0), w, wide)
+            for m in range(wide):
+                work[m] = penalty[m - r, j] if r <= m < w else 0.0
+            _absorb(new, at(work, 0), w, wide)
+            for m in range(wide):
+                pivots[j, m] = new[p, m]
+
+        # Forwards: the solution, beside the columns of a square root of its covariance.
+        z, total = np.zeros((w + columns, w)), 0.0
+        for k in range(p):
+            _substitute(z, new[k], k, w)
+        for j in range(n):
+            if j < n - p:
+                _substitute(z, pivots[j], p, w)
+            for m in range(columns):
+                c[j, m] = z[w + m, 0]
+            while i < len(first) and first[i] == j:
+                for m in range(w):
+                    share = 0.0
+                    for k in range(w):
+                        share += rows[i, k] * z[m, k]
+                    total += share * share
+                i += 1
+            old[:] = 0.0
+            for m in range(wide):
+                advance(at(z, m * w), 1, at(spans, j * r), levels, state)
+                if m < w:
+                    _absorb(old, at(z, m * w), p, p)
+            for m in range(w):
+                for k in range(w):
+                    z[m, k] = old[m, k]
+        return total
+
+    matrix, any_order, line = array("float64", 2), array("float64", 2, "A"), array("float64", 1)
+    arguments = matrix, array("int64", 1), line, any_order, any_order, matrix, matrix
+    return kernel(run, *arguments, variant=f"{p}_{r}")
+
+
+@loop
+def _substitute(z: Floats, row: Floats, k: int, w: int) -> None:
+    """Solve one row of a triangle for unknown k: for unit noise in that row, and for the data."""
+    for m in range(len(z)):
+        total = row[m] if m >= w else 1.0 if m == k else 0.0
+        for known in range(k):
+            total -= row[known] * z[m, known]
+        z[m, k] = total / row[k]
