@@ -123,7 +123,7 @@ def test_high_degrees_on_very_uneven_points(seed):
     x = np.random.default_rng(seed).normal(size=40) ** 3
     hat = gs.smooth(x, np.eye(40), 1e-6, degree=4)
     assert hat.edf == pytest.approx(np.trace(hat.spline(x)), rel=1e-7)
-    noisy = np.tanh(x) + np.random.default_rng(0).normal(size=40) / 50
+    noisy = np.tanh(x) + np.random.default_rng(9).normal(size=40) / 50
     fit, mirrored = (gs.smooth(sign * x, noisy, degree=5) for sign in (1, -1))
     assert_close(fit.spline(x), mirrored.spline(-x), 1e-7)
 
