@@ -128,6 +128,14 @@ def test_high_degrees_on_very_uneven_points(seed):
     assert_close(fit.spline(x), mirrored.spline(-x), 1e-7)
 
 
+def test_strided_and_read_only_input():
+    x, y, w = sample(30)
+    table = np.c_[x, y, w]
+    table.flags.writeable = False
+    expected = make_smoothing_spline(x, y, w, 0.1)(x)
+    assert_close(gs.smooth(table[:, 0], table[:, 1], 0.1, weights=table[:, 2]).spline(x), expected)
+
+
 def test_columns_and_zero_weights():
     x, y, w = sample(30)
     w[[0, 7]] = 0

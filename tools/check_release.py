@@ -42,7 +42,9 @@ def main() -> None:
                 subprocess.run(step, cwd=folder, check=True, stdout=subprocess.DEVNULL)
             if options.tests:
                 subprocess.run(
-                    [python, "-m", "pytest", "-qn2", ROOT / "tests"], cwd=folder, check=True
+                    [python, "-m", "pytest", "-q", "-n", "2", ROOT / "tests"],
+                    cwd=folder,
+                    check=True,
                 )
             print(f"The {source} install runs the demo.")
 

@@ -60,7 +60,7 @@ def refine(model: Any, factor: int = 2, *, optimizer: Any = None) -> None:
         changes += [(coef, moved.to(coef).contiguous()), (knots, new)]
     for tensor, values in changes:
         # Autograd remembers a leaf's shape while an old graph lives, unless its dtype changes.
-        tensor.data = torch.empty(0, dtype=torch.complex64)
+        tensor.data = torch.empty(0, dtype=torch.complex64, device=tensor.device)
         tensor.data, tensor.grad = values, None
     for _, layer, layout in layers:
         if layout.cells and hasattr(layer, layout.cells):

@@ -63,3 +63,9 @@ def by_row(batch: tuple[int, ...], own: tuple[int, ...]) -> tuple[list[int], tup
 def in_float64(knots: Any, bridge: Any) -> NDArray[np.float64]:
     """The values of readable knots."""
     return np.asarray(bridge.host(knots) if bridge else knots, np.float64)
+
+
+def require_sound(knots: NDArray[np.float64], bad: NDArray[Any], p: int, smooth_to: int) -> None:
+    """Raise the error of the first row that `faults` marks."""
+    for row in np.flatnonzero(bad):
+        row_space(knots, int(row), p, smooth_to)

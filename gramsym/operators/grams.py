@@ -17,7 +17,7 @@ from gramsym.operators.sums import Sum
 from gramsym.rationals import Exact, whole
 from gramsym.spaces import Space, TensorSpace
 from gramsym.spaces.points import exact_array, fine
-from gramsym.spaces.space import as_interval
+from gramsym.spaces.validation import as_interval
 
 
 def gram(

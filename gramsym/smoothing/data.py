@@ -10,13 +10,13 @@ from gramsym.spaces.points import Floats
 
 
 def finite(values: Any, name: str) -> Floats:
-    """Real, finite values in float64."""
+    """Real, finite values in contiguous float64, as the kernels take them."""
     if np.ma.is_masked(values):
         raise InputError(f"{name} has masked values. Drop those points.")
     array = np.asarray(values)
     if array.dtype.kind not in "biufO":
         raise TypeError(f"{name} has dtype {array.dtype}. Pass real numbers.")
-    floats = array.astype(np.float64, copy=False)
+    floats = np.asarray(array, np.float64, order="C")
     if not np.isfinite(floats).all():
         place = np.argwhere(~np.isfinite(np.atleast_1d(floats)))[0]
         raise InputError(

@@ -94,7 +94,7 @@ class System:
 
     @remembered
     def _mass_costs(self) -> Floats:
-        return chain(self.space, 0, [(0, 0, self._misfit)])[0][0]
+        return np.asarray(chain(self.space, 0, [(0, 0, self._misfit)])[0][0])
 
     @remembered
     def _root(self) -> Floats:

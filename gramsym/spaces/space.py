@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gramsym.errors import InputError, NotIntegrableError
-from gramsym.rationals import Ends, Exact, as_ends, rational, whole
+from gramsym.errors import InputError
+from gramsym.rationals import Ends, Exact, as_ends, whole
 from gramsym.records import Record, remembered
+from gramsym.spaces import bsplines, validation
 from gramsym.spaces import points as pts
 from gramsym.spaces.points import Fine, Floats
 from gramsym.tables import check_degree
@@ -63,7 +64,7 @@ class Space(Record):
             )
         gaps = pts.sorted_gaps(points, "knots")
         cells = len(gaps) - 2 * p
-        _require_spread(p, points, gaps, "knots", p)
+        validation.require_spread(p, points, gaps, "knots", p)
         ends: Ends | None = None
         if points[0] == points[p] and points[-1] == points[-1 - p]:
             ends = "clamped"
@@ -86,7 +87,7 @@ class Space(Record):
         11
         """
         cells = whole(cells, "cells", least=1)
-        low, high = as_interval((0, cells) if domain is None else domain, "domain")
+        low, high = validation.as_interval((0, cells) if domain is None else domain, "domain")
         space = cls.__new__(cls)
         space.__dict__.update(
             degree=check_degree(degree),
@@ -111,7 +112,7 @@ class Space(Record):
             raise InputError(f"breaks has {len(points)} values. Pass at least the two ends.")
         gaps = pts.sorted_gaps(points, "breaks")
         if not gaps.all():
-            _require_spread(p, points, gaps, "breaks", 0)
+            validation.require_spread(p, points, gaps, "breaks", 0)
             at_ends = int((gaps > 0).argmax() + (gaps > 0)[::-1].argmax())
             if at_ends > (p if kind == "periodic" else 0):
                 raise InputError(
@@ -128,11 +129,11 @@ class Space(Record):
 
         It is periodic if the spline extrapolates periodically and its knots and coefficients wrap.
         """
-        p, knots, c = _parts(bspline)
+        p, knots, c = bsplines.parts(bspline)
         space = cls(p, knots)
-        if bspline.extrapolate == "periodic" and _wraps(c[: space.dim], p):
+        if bspline.extrapolate == "periodic" and bsplines.wraps(c[: space.dim], p):
             closed = cls.from_breaks(p, knots[p : len(knots) - p], "periodic")
-            if closed._has_knots(knots):
+            if bsplines.same_knots(closed.knots, knots, p):
                 return closed
         return space
 
@@ -219,38 +220,16 @@ class Space(Record):
         )
         return [low - d for d in before][::-1], [high + d for d in after]
 
-    @property
-    def _simple(self) -> bool:
-        """Whether no knot in the domain repeats."""
-        return int(np.count_nonzero(self.gaps[self.degree :][: self.cells])) == self.cells
-
     def require_integrable(self, derivative: int, over: Fine | None = None) -> None:
         """Raise, naming the knot, unless this derivative is square-integrable."""
         p = self.degree
-        remedy = "pass piecewise=True for the cell-by-cell integral."
-        if derivative <= p and (self.spacing or not derivative or self._simple):
+        if derivative > p:
+            knot = self._point(1 if self.ends else p + 1)
+            raise validation.above_degree(p, derivative, float(knot))
+        if self.spacing or not derivative:
             return
-        if derivative <= p:
-            knots = self.fine_knots
-            values, counts = np.unique(knots, return_counts=True)
-            ends = knots[[p, -1 - p]]
-            low, high = ends if over is None else over
-            inside = (values > low) & (values < high)
-            if self.periodic and (low, high) == tuple(ends):
-                inside |= values == low
-            rough = np.flatnonzero(inside & (counts > p - derivative + 1))
-            if not len(rough):
-                return
-            raise NotIntegrableError(
-                f"derivative={derivative} is not square-integrable at knot "
-                f"{values[rough[0]].real:.17g} (multiplicity {counts[rough[0]]}, degree {p}). "
-                f"Lower the multiplicity to {p - derivative + 1}, or {remedy}"
-            )
-        knot = self._point(1 if self.ends else p + 1)
-        raise NotIntegrableError(
-            f"derivative={derivative} is above degree {p}, so it is not square-integrable at knot "
-            f"{float(knot):.17g} or any other. Raise the degree to {derivative}, or {remedy}"
-        )
+        if np.count_nonzero(self.gaps[p : p + self.cells]) < self.cells:
+            validation.require_smooth(p, derivative, self.fine_knots, self.periodic, over)
 
     def unrolled(self, c: ArrayLike, axis: int = 0) -> NDArray[Any]:
         """Coefficients as SciPy stores them: a periodic spline repeats its first p."""
@@ -282,24 +261,18 @@ class Space(Record):
 
     def coefficients(self, bspline: "BSpline") -> NDArray[Any]:
         """The coefficients of a SciPy spline that lies in this space, along the spline's axis."""
-        p, knots, c = _parts(bspline)
-        if p != self.degree or not self._has_knots(knots):
+        p, knots, c = bsplines.parts(bspline)
+        if p != self.degree or not bsplines.same_knots(self.knots, knots, p):
             raise InputError(
                 f"the spline (degree {p}, {len(knots)} knots) does not have the knots of {self}. "
                 "Use Space.from_scipy for its own space, and gs.transfer to move it."
             )
-        if self.periodic and not _wraps(c[: self.cells + p], p):
+        if self.periodic and not bsplines.wraps(c[: self.cells + p], p):
             raise InputError(
                 f"the spline's last {p} coefficients differ from its first {p}, so it is not "
                 "periodic. Use Space.from_scipy for its own space."
             )
         return np.moveaxis(c[: self.dim].copy(), 0, bspline.axis)
-
-    def _has_knots(self, knots: Floats) -> bool:
-        # SciPy adds up the outer knots of a periodic spline in floats, one rounding a knot.
-        own = self.knots
-        slack = 4 * (self.degree + 1) * np.spacing(np.abs(own).max())
-        return own.shape == knots.shape and bool(np.abs(own - knots).max() <= slack)
 
     @remembered
     def _outline(self) -> tuple[Any, ...]:
@@ -320,49 +293,3 @@ class Space(Record):
         ends = f", {self.ends}" if self.ends else ""
         low, high = self.domain
         return f"<Space: degree {self.degree}, {self.cells} {grid} cells on [{low}, {high}]{ends}>"
-
-
-def as_interval(value: Any, name: str) -> tuple[Fraction, Fraction]:
-    """Two exact numbers, the lower one first."""
-    if isinstance(value, str) or not hasattr(value, "__len__"):
-        raise TypeError(f"{name}={value!r} is not a pair. Pass (low, high).")
-    if len(value) != 2:
-        raise InputError(f"{name} has {len(value)} values. Pass (low, high).")
-    low, high = rational(value[0], f"{name}[0]"), rational(value[1], f"{name}[1]")
-    pts.require_float_range(max(-low, high), name)
-    if low >= high:
-        raise InputError(f"{name}=({value[0]}, {value[1]}) is empty. Pass low < high.")
-    return low, high
-
-
-def _require_spread(p: int, points: NDArray[Any], gaps: Floats, name: str, outer: int) -> None:
-    hint = "If they were distinct before rounding to float32, pass float64 or subtract an offset."
-    if points[outer] == points[-1 - outer]:
-        raise InputError(
-            f"{name}[{outer}] to {name}[{len(gaps) - outer}] all equal {points[outer]}, so the "
-            f"domain is empty. Spread them out. {hint}"
-        )
-    collapsed = points[p + 1 :] == points[: max(len(points) - p - 1, 0)]
-    if np.count_nonzero(collapsed):
-        i = int(collapsed.argmax())
-        raise InputError(
-            f"{name}[{i}] to {name}[{i + p + 1}] all equal {points[i]}, which collapses a basis "
-            f"function. At degree {p}, repeat a knot at most {p + 1} times. {hint}"
-        )
-
-
-def _parts(bspline: "BSpline") -> tuple[int, Floats, NDArray[Any]]:
-    from scipy.interpolate import BSpline
-
-    if not isinstance(bspline, BSpline):
-        raise TypeError(
-            f"got a {type(bspline).__name__}. Pass a scipy.interpolate.BSpline; "
-            "a (t, c, k) tuple becomes one with BSpline(*tck)."
-        )
-    return bspline.k, bspline.t, bspline.c
-
-
-def _wraps(c: NDArray[Any], degree: int) -> bool:
-    """Whether the last p coefficients repeat the first, up to the round-off of a fit."""
-    mismatch = np.abs(c[len(c) - degree :] - c[:degree]).max(initial=0)
-    return bool(mismatch <= 1e-12 * np.abs(c).max(initial=0))

@@ -62,6 +62,13 @@ def test_huge_smoothing_weight(lam):
     assert_close((mass + lam * gs.gram(space, 2)).solve(mass @ c), c, 1e-10)
 
 
+@pytest.mark.parametrize(("ends", "cells"), [("clamped", 10_000), ("periodic", 1000)])
+def test_long_signal(ends, cells):
+    space = gs.Space.uniform(3, cells, ends, (0, 1))
+    mass, c = gs.gram(space, 0), 1 + greville(space) * (ends == "clamped")
+    assert_close((mass + gs.gram(space, 2)).solve(mass @ c), c, 1e-8)
+
+
 def test_unsymmetric_and_stiff():
     space = gs.Space.uniform(3, 12, "clamped", (0, 1))
     op = gs.gram(space, 0) + gs.gram(space, (0, 1)) / 10 + 1e14 * gs.gram(space, 2)

@@ -59,7 +59,7 @@ def readable(x: Tensor) -> bool:
         not _transformed()
         and type(x) in _OWN
         and not (x.is_meta or torch._C._functorch.is_legacy_batchedtensor(x))
-        and not torch._C._is_tracing()
+        and not torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
     )
 
 

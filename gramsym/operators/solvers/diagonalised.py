@@ -21,6 +21,7 @@ from gramsym.operators.kronecker import Kronecker
 from gramsym.operators.nulls import structural, tensor_null_modes
 from gramsym.operators.solvers.accuracy import ill_conditioned, refine
 from gramsym.operators.solvers.pseudo import project
+from gramsym.spaces import Space
 
 MAX_AXIS = 5000
 MAX_ITERATIONS = 2000
@@ -34,9 +35,13 @@ def _axis_basis(factors: Sequence[Any]) -> tuple[Floats, Operator, bool]:
             "Pass the operator to scipy.sparse.linalg.cg."
         )
     forms = sorted((f for f in factors if isinstance(f, Banded) and f.symmetric), key=_order)
-    space = factors[0].form.rows
     null = structural(forms[0]) if forms and forms[0].form.a == 0 else None
-    mass = forms[0] if null is not None and not null.size else Banded(Form(space, space, 0, 0))
+    if null is not None and not null.size:
+        mass = forms[0]
+    else:
+        space = next((f.form.rows for f in factors if isinstance(f, Banded)), None)
+        space = space or Space.uniform(0, factors[0].shape[0], "clamped")
+        mass = Banded(Form(space, space, 0, 0))
     stiff = forms[-1] if forms else mass
     dense = mass.toarray()
     try:
