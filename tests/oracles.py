@@ -17,7 +17,8 @@ def basis(space, x, derivative=0):
     count = len(space.knots) - space.degree - 1
     spline = BSpline(space.knots, np.eye(space.dim)[np.arange(count) % space.dim], space.degree)
     terms = getattr(derivative, "terms", [(derivative, 1)])
-    return sum(float(w) * spline(x, nu=k) * (k <= space.degree) for k, w in terms)
+    # Older SciPy writes out of bounds when asked for a derivative above the degree.
+    return sum((float(w) * spline(x, nu=k) for k, w in terms if k <= space.degree), 0 * spline(x))
 
 
 def nodes(spaces, over=None, count=None):

@@ -1,6 +1,8 @@
 """Compile and cache kernels, and give their loops plain pointers."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 from numba import njit, types
@@ -17,6 +19,8 @@ Ruler: TypeAlias = tuple[int, ...]
 # Serial, because parallel kernels kill forked workers; fused multiply-adds but no other
 # fast-math licence, so NaN and infinity keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Numba's cache misses changes in the files that a kernel calls into, so they go into its name.
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 
 def loop(function: F) -> F:
@@ -48,7 +52,7 @@ def kernel(function: F, *arguments: Any, variant: object = "", reorders_sums: bo
     exactly these types.
     """
     # One cache index a variant: processes that fill a shared index at once can mix up its entries.
-    function.__qualname__ = f"{function.__name__}_{variant}"
+    function.__qualname__ = f"{function.__name__}_{variant}_{_SOURCES:x}"
     signature = tuple(map(_numba_type, arguments))
     options = {"fastmath": {"contract", "reassoc"} if reorders_sums else {"contract"}, **_OPTIONS}
     try:

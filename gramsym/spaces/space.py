@@ -143,6 +143,8 @@ class Space(Record):
         if ends and pts.evenly_spaced(points, gaps):
             points = np.array([Fraction(points[0]), Fraction(points[-1])], dtype=object)
             spacing = (points[1] - points[0]) / cells
+        else:
+            self.__dict__["_point_gaps"] = gaps
         self.__dict__.update(degree=degree, cells=cells, ends=ends, spacing=spacing, _points=points)
 
     @property
@@ -192,13 +194,17 @@ class Space(Record):
     @remembered
     def gaps(self) -> Floats:
         """The differences of the full knot vector, in units of `spacing` if there is one."""
-        gaps = np.ones(self.cells) if self.spacing else pts.sorted_gaps(self._points, "knots")
+        gaps = np.ones(self.cells) if self.spacing else self._point_gaps
         if self.ends is None:
             return gaps
         outer = np.zeros((2, self.degree))
         if self.ends != "clamped":
             outer = gaps[np.array(self._outer_cells(), dtype=np.intp)]
         return np.concatenate([outer[0, ::-1], gaps, outer[1]])
+
+    @remembered
+    def _point_gaps(self) -> Floats:
+        return pts.sorted_gaps(self._points, "knots")
 
     def _point(self, i: int) -> Fraction:
         return Fraction(self._points[0] + i * self.spacing if self.spacing else self._points[i])
