@@ -17,13 +17,26 @@ from numpy.typing import NDArray
 from gramsym.kernels.compiling import array, kernel, loop
 from gramsym.kernels.cursors import follow, place
 from gramsym.kernels.pipeline import differences, window
-from gramsym.kernels.vectors import SIZE, address, lane, load, registers, splat, store, with_lane
+from gramsym.kernels.vectors import (
+    SIZE,
+    Vector,
+    address,
+    lane,
+    load,
+    load_two,
+    registers,
+    splat,
+    store,
+    store_two,
+    with_lane,
+)
 
 # A block of positions and lanes is about this many bytes, to stay in the first-level cache. It has
 # enough positions to repay saving the pipeline's state, and few enough to sum with little error.
 BLOCK, FEWEST, MOST = 16384, 4, 1024
 # Vectors of pipeline state that are kept between blocks.
 SAVED = 512
+SHORT = 9
 
 
 class Variant(NamedTuple):
@@ -61,6 +74,10 @@ def sweep(variant: Variant) -> Callable[..., float]:
     line, split, dense, add = variant.ndim == 1, variant.split, variant.dense, variant.add
     writes, own, other = bool(variant.out), variant.y == "x", variant.y not in ("x", None)
 
+    # A short pipeline waits on its scattered stores, so it moves two positions at once.
+    short = 2 * orders[0] + orders[2] <= SHORT
+    paired = split and short and variant.out == variant.x and not (add or other)
+
     # fmt: off
     def run(
         x: Any, y: Any, out: Any, sums: Any, table: NDArray[np.float64], layout: tuple[int, ...],
@@ -69,7 +86,7 @@ def sweep(variant: Variant) -> Callable[..., float]:
         left, right, width, lower, symmetric = orders if fixed else layout[:5]
         # The state is G's window, the differences of x, of the result and of y, and the sum.
         count = width + right + left * (writes + other) + (own or other)
-        held, saved = registers(count), registers(max(count, SAVED))
+        held, turns, saved = registers(count), registers(2), registers(max(count, SAVED))
         rows, periodic, first, length, pivot, dropped = layout[5:]
         lag, halo = right + width - 1 - lower, left + right + width - 1
         # Bytes in the table from one row to the next and from one step to the next.
@@ -81,6 +98,22 @@ def sweep(variant: Variant) -> Callable[..., float]:
         spare = np.zeros(2 * SIZE)
         zeros, quarter, total = address(spare), length * split, 0.0
         overhang = rows - (SIZE - 1) * quarter
+
+        def advance(v: Vector, u: Vector, row: int) -> Vector:
+            """One step of the pipeline, from x's vector v and y's vector u."""
+            onward, g_row = down - along, row + taps * down
+            v = differences(v, held, width, right, table, row + (lag - 1) * along, onward, split)
+            g = window(v, held, width, lower * symmetric, table, g_row, down, along, split)
+            if other:
+                u_row = row + (left - 1) * along
+                u = differences(u, held, count - 1 - left, left, table, u_row, onward, split)
+            if own or other:
+                # Two sums in turn, so that no addition waits for the one before.
+                turns[0], turns[1] = turns[1] + (u if other else held[lower]) * g, turns[0]
+            if writes:
+                out_row = row + (left - 2) * down
+                g = differences(g, held, width + right, left, table, out_row, -down, split)
+            return g
 
         for outer in range(outers):
             origin = address(table) + outer % len(table) * table.strides[0] + (halo - first) * along
@@ -111,35 +144,33 @@ def sweep(variant: Variant) -> Callable[..., float]:
                         y_at, y_apart = place(ys, at, lanes)
                         out_at, out_apart = place(outs, at, lanes)
                         kept, row = (due - start) // SIZE * count, entry
-                        # Two sums in turn, so that no addition waits for the one before.
-                        even = odd = splat(0.0)
+                        turns[0] = turns[1] = splat(0.0)
                         for k in range(count):
-                            held[k] = even if low == first else saved[kept + k]
+                            held[k] = turns[0] if low == first else saved[kept + k]
 
-                        for _ in range(high - low):
+                        steps = high - low
+                        while paired and steps > 1 and xs.step == outs.step == x.itemsize:
+                            two = load_two(x, x_at, x_apart)
+                            g = h = factor
+                            for k in range(2):
+                                v = two[1] if k else two[0]
+                                g, h = h, factor * advance(v, v, row + k * stride)
+                            store_two(out, out_at, out_apart, g, h)
+                            x_at, out_at = x_at + 2 * x.itemsize, out_at + 2 * x.itemsize
+                            steps, row = steps - 2, row + 2 * stride
+                        for _ in range(steps):
                             v = load(x, x_at, None if dense else x_apart)
-                            v = differences(v, held, width, right, table,
-                                            row + (lag - 1) * along, down - along, split)
-                            g = window(v, held, width, lower * symmetric, table,
-                                       row + taps * down, down, along, split)
-                            if own:
-                                even, odd = odd + held[lower] * g, even
-                            if other:
-                                u = load(y, y_at, None if dense else y_apart)
-                                u = differences(u, held, count - 1 - left, left, table,
-                                                row + (left - 1) * along, down - along, split)
-                                even, odd = odd + u * g, even
+                            u = load(y, y_at, None if dense else y_apart) if other else v
+                            g = factor * advance(v, u, row)
+                            if add:
+                                g = g + load(out, out_at, None if dense else out_apart)
                             if writes:
-                                g = factor * differences(g, held, width + right, left, table,
-                                                         row + (left - 2) * down, -down, split)
-                                if add:
-                                    g = g + load(out, out_at, None if dense else out_apart)
                                 store(out, out_at, None if dense else out_apart, g)
                             x_at, y_at, out_at = x_at + xs.step, y_at + ys.step, out_at + outs.step
                             row += stride
 
                         if (own or other) and low >= 0:
-                            v = even + odd
+                            v = turns[0] + turns[1]
                             v = with_lane(v, 0.0, SIZE - 1) if low >= overhang else v
                             v = held[count - 1] = held[count - 1] + v
                             total = lane(v, 0)

@@ -78,6 +78,41 @@ def _store(typing: Any, array: Any, address: Any, spread: Any, vector: Any) -> A
     return types.void(array, types.intp, spread, _VECTOR), emit
 
 
+def _pairs(context: Any, builder: Any, kinds: Any, values: Any) -> tuple[Any, list[Any]]:
+    """The stored vector's type, and a pointer to two neighbouring values in each lane."""
+    stored, places = _places(context, builder, kinds, values)
+    pair = ir.VectorType(stored.element, 2).as_pointer()
+    return stored, [builder.bitcast(place, pair) for place in places]
+
+
+def _shuffled(builder: Any, first: Any, second: Any, *order: int) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, len(order))(list(order)))
+
+
+def _load_two(typing: Any, array: Any, address: Any, spread: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        _, places = _pairs(context, builder, signature.args, values)
+        pairs = [builder.load(place, align=1) for place in places]
+        halves = [_shuffled(builder, pairs[k], pairs[k + 2], 0, 1, 2, 3) for k in (0, 1)]
+        first, second = (builder.fpext(half, _LLVM) for half in halves)
+        both = [_shuffled(builder, first, second, k, k + 4, k + 2, k + 6) for k in (0, 1)]
+        return context.make_tuple(builder, signature.return_type, both)
+
+    return types.UniTuple(_VECTOR, 2)(array, types.intp, spread), emit
+
+
+def _store_two(typing: Any, array: Any, address: Any, spread: Any, first: Any, second: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        stored, places = _pairs(context, builder, signature.args, values)
+        for k in 0, 1:
+            half = _shuffled(builder, values[3], values[4], k, k + 4, k + 2, k + 6)
+            half = builder.fptrunc(half, stored)
+            builder.store(_shuffled(builder, half, half, 0, 1), places[k], align=1)
+            builder.store(_shuffled(builder, half, half, 2, 3), places[k + 2], align=1)
+
+    return types.void(array, types.intp, spread, _VECTOR, _VECTOR), emit
+
+
 def _address(typing: Any, array: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data
@@ -113,6 +148,9 @@ address: Callable[[Any], int] = intrinsic(_address)
 # it to each of the other three, or is None if they are neighbours.
 load: Callable[[Any, int, Any], Vector] = intrinsic(_load)
 store: Callable[[Any, int, Any, Vector], None] = intrinsic(_store)
+# The same for two positions that are neighbours in memory, in half the loads or stores.
+load_two: Callable[[Any, int, Any], tuple[Vector, Vector]] = intrinsic(_load_two)
+store_two: Callable[[Any, int, Any, Vector, Vector], None] = intrinsic(_store_two)
 splat: Callable[[float], Vector] = intrinsic(_splat)
 lane: Callable[[Vector, int], float] = intrinsic(_lane)
 with_lane: Callable[[Vector, float, int], Vector] = intrinsic(_with_lane)
