@@ -4,6 +4,14 @@ import math
 from typing import Any
 
 
+def as_tile(z: Any, axis: int) -> Any:
+    """An array of two or three axes, or None, with `axis` one of its last two."""
+    if z is None:
+        return None
+    turned = z.mT if axis == z.ndim - 1 else z
+    return turned if z.ndim == 3 else turned[None]
+
+
 def three_axes(axis: int, *arrays: Any) -> list[list[Any]]:
     """Matching views that together cover arrays whose shapes differ only along `axis`.
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramsym.kernels.layout import three_axes
+from gramsym.kernels.layout import as_tile, three_axes
 from gramsym.kernels.plans import UNROLL_FROM, plan
 from gramsym.kernels.vectors import SIZE
 from gramsym.records import Record, remembered
@@ -113,22 +113,13 @@ class Stencil(Record):
         """
         if x.ndim == 1:
             return self.sweep(x, y, out, None, scale, add)
-        if x.ndim == 2 and x.size:
-            # The commonest batch needs no merging of axes.
-            tile, sums = (
-                (x.T if axis else x)[None],
-                None if y is None else np.empty((1, x.shape[1 - axis])),
-            )
-            other = tile if y is x else None if y is None else (y.T if axis else y)[None]
-            self.sweep(
-                tile,
-                other,
-                None if out is None else (out.T if axis else out)[None],
-                sums,
-                scale,
-                add,
-            )
-            return None if sums is None else sums[0]
+        if x.size and (x.ndim == 2 or (x.ndim == 3 and axis and x.shape[3 - axis] >= 4 * SIZE)):
+            # The commonest batches need no merging of axes.
+            tile = as_tile(x, axis)
+            sums = None if y is None else np.empty(tile.shape[::2])
+            other = tile if y is x else as_tile(y, axis)
+            self.sweep(tile, other, as_tile(out, axis), sums, scale, add)
+            return sums if sums is None or x.ndim == 3 else sums[0]
         sums = None if y is None else np.zeros((*x.shape[:axis], 1, *x.shape[axis + 1 :]))
         for tile, other, target, total in three_axes(axis, x, y, out, sums) if x.size else ():
             row = None if total is None else total[:, 0]
