@@ -61,7 +61,7 @@ class Edges(Operator):
         return None if sums is None else sums.reshape(self._sorted).transpose(self._back)
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
-        return portable.product(be, self.stencil, x)
+        return portable.product(be, self.stencil, x, axis)
 
     def _trace_form(self, be: Backend, y: Array, x: Array, axis: int) -> Array:
-        return portable.form(be, self.stencil, y, x)
+        return portable.form(be, self.stencil, y, x, axis)

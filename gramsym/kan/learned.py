@@ -37,7 +37,9 @@ def _rule(degree: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
 
 def _half_form(be: Backend, stencil: Stencil, x: Array) -> Array:
     """The energy for a stencil that holds G's upper half, with no divisor folded into it."""
-    d = portable.differences(be, stencil, x, stencil.right)
+    d = portable.differences(be, stencil, x, stencil.right, x.ndim - 1)
     if stencil.right:
         d = d * stencil.weights[..., -1, : d.shape[-1]]
-    return (d * (2 * portable.middle(be, stencil, d) - stencil.diagonals[..., 0, :] * d)).sum(-1)
+    return (
+        d * (2 * portable.middle(be, stencil, d, x.ndim - 1) - stencil.diagonals[..., 0, :] * d)
+    ).sum(-1)

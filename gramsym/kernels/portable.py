@@ -1,4 +1,7 @@
-"""The array form of each kernel, shared by PyTorch and JAX. Sequences run along the last axis."""
+"""The array form of each kernel, shared by PyTorch and JAX.
+
+Sequences stay on their own axis, since a compiler pays for every transposition.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -22,8 +25,8 @@ class Backend(Protocol):
     def concatenate(self, parts: Sequence[Any], axis: int, /) -> Any:
         """As in NumPy."""
 
-    def pad(self, x: Any, before: int, after: int) -> Any:
-        """Zeros at both ends of the last axis."""
+    def pad(self, x: Any, before: int, after: int, axis: int = -1) -> Any:
+        """Zeros at both ends of an axis."""
 
     def add_at(self, x: Any, index: Any, size: int) -> Any:
         """``out[..., index[k]] += x[..., k]``, from zeros."""
@@ -38,72 +41,86 @@ def _rows(be: Backend, stencil: Stencil, stored: Any, like: Any) -> Any:
     return be.concatenate([table[..., :head], same, table[..., head:]], -1)
 
 
-def _extend(be: Backend, x: Any, before: int, after: int, periodic: bool) -> Any:
+def _cut(x: Any, start: int, stop: int, axis: int) -> Any:
+    if (start, stop) == (0, x.shape[axis]):
+        return x
+    return x[(slice(None),) * axis + (slice(start, stop),)]
+
+
+def _spread(row: Any, x: Any, size: int, axis: int) -> Any:
+    """The first `size` of a row of coefficients, shaped to multiply `x` along `axis`."""
+    return row[(..., slice(size)) + (None,) * (x.ndim - 1 - axis)]
+
+
+def _extend(be: Backend, x: Any, before: int, after: int, periodic: bool, axis: int) -> Any:
     """`x` with `before` more values in front and `after` more behind, or fewer if negative."""
-    n = x.shape[-1]
+    n = x.shape[axis]
     if after < 0:
-        x, after = x[..., : n + after], 0
+        x, after = _cut(x, 0, n + after, axis), 0
     if not (before or after):
         return x
     if not periodic:
-        return be.pad(x, before, after)
-    parts = [x[..., n - before % n :], *[x] * (before // n + 1 + after // n), x[..., : after % n]]
-    return be.concatenate(parts, -1)
+        return be.pad(x, before, after, axis)
+    copies = [x] * (before // n + 1 + after // n)
+    ends = _cut(x, n - before % n, n, axis), _cut(x, 0, after % n, axis)
+    return be.concatenate([ends[0], *copies, ends[1]], axis)
 
 
-def _weighted(be: Backend, stencil: Stencil, x: Any, level: int) -> Any:
+def _weighted(be: Backend, stencil: Stencil, x: Any, level: int, axis: int) -> Any:
     if level < 0 or (stencil.periodic and stencil.skip):
         return x
-    return x * _rows(be, stencil, stencil.weights, x)[..., level, : x.shape[-1]]
+    row = _rows(be, stencil, stencil.weights, x)[..., level, :]
+    return x * _spread(row, x, x.shape[axis], axis)
 
 
-def differences(be: Backend, stencil: Stencil, x: Any, levels: int) -> Any:
-    """Δ_levels x."""
+def _neighbours(x: Any, axis: int) -> tuple[Any, Any]:
+    return _cut(x, 0, x.shape[axis] - 1, axis), _cut(x, 1, x.shape[axis], axis)
+
+
+def differences(be: Backend, stencil: Stencil, x: Any, levels: int, axis: int) -> Any:
+    """Δ_levels x. Here and below, `axis` is counted from the front."""
     for level in range(levels):
-        x = _extend(be, _weighted(be, stencil, x, level - 1), 0, int(stencil.periodic), True)
-        x = x[..., 1:] - x[..., :-1]
+        x = _weighted(be, stencil, x, level - 1, axis)
+        earlier, later = _neighbours(_extend(be, x, 0, int(stencil.periodic), True, axis), axis)
+        x = later - earlier
     return x
 
 
-def middle(be: Backend, stencil: Stencil, d: Any) -> Any:
+def middle(be: Backend, stencil: Stencil, d: Any, axis: int) -> Any:
     """scale · G d."""
     if stencil.diagonals is None:
         return d
     size, width = stencil.after(stencil.rows, stencil.left), stencil.diagonals.shape[-2]
-    after = size + width - 1 - stencil.lower - d.shape[-1]
-    d = _extend(be, d, stencil.lower, after, stencil.periodic)
-    diagonals = _rows(be, stencil, stencil.diagonals, d)[..., :size] * stencil.scale
-    total = diagonals[..., 0, :] * (d[..., :size] if width > 1 else d)
-    for m in range(1, width):
-        total = total + diagonals[..., m, :] * d[..., m : m + size]
-    return total
+    after = size + width - 1 - stencil.lower - d.shape[axis]
+    d = _extend(be, d, stencil.lower, after, stencil.periodic, axis)
+    diagonals = _rows(be, stencil, stencil.diagonals, d) * stencil.scale
+    first, *rest = (
+        _spread(diagonals[..., m, :], d, size, axis) * _cut(d, m, m + size, axis)
+        for m in range(width)
+    )
+    return sum(rest, first)
 
 
-def finish(be: Backend, stencil: Stencil, d: Any) -> Any:
+def finish(be: Backend, stencil: Stencil, d: Any, axis: int) -> Any:
     """scale · Δ_leftᵀ G d."""
-    x = middle(be, stencil, d)
+    x, periodic = middle(be, stencil, d, axis), stencil.periodic
     for level in range(stencil.left - 1, -1, -1):
-        x = _extend(be, x, 1, int(not stencil.periodic), stencil.periodic)
-        x = _weighted(be, stencil, x[..., :-1] - x[..., 1:], level - 1)
+        earlier, later = _neighbours(_extend(be, x, 1, int(not periodic), periodic, axis), axis)
+        x = _weighted(be, stencil, earlier - later, level - 1, axis)
     return x
 
 
-def product(be: Backend, stencil: Stencil, x: Any) -> Any:
+def product(be: Backend, stencil: Stencil, x: Any, axis: int) -> Any:
     """The whole map."""
-    return finish(be, stencil, differences(be, stencil, x, stencil.right))
+    return finish(be, stencil, differences(be, stencil, x, stencil.right, axis), axis)
 
 
-def along(be: Backend, axis: int, stage: Any, stencil: Stencil, x: Any, *more: Any) -> Any:
-    """One of the stages above along another axis than the last."""
-    return be.moveaxis(stage(be, stencil, be.moveaxis(x, axis, -1), *more), -1, axis)
-
-
-def form(be: Backend, stencil: Stencil, y: Any, x: Any) -> Any:
+def form(be: Backend, stencil: Stencil, y: Any, x: Any, axis: int) -> Any:
     """yᵀAx, with the differences taken on both sides."""
-    d = differences(be, stencil, x, stencil.right)
+    d = differences(be, stencil, x, stencil.right, axis)
     same = y is x and stencil.left == stencil.right
-    u = d if same else differences(be, stencil, y, stencil.left)
-    return (u * middle(be, stencil, d)).sum(-1)
+    u = d if same else differences(be, stencil, y, stencil.left, axis)
+    return (u * middle(be, stencil, d, axis)).sum(axis)
 
 
 def spans(gaps: Any, degree: int, levels: int, xp: Any = np) -> list[Any]:

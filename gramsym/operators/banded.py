@@ -70,12 +70,10 @@ class Banded(Operator):
         return self.stencil.triangle.line(product=False)
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
-        return portable.along(be, axis, portable.product, self.stencil, x)
+        return portable.product(be, self.stencil, x, axis)
 
     def _trace_form(self, be: Backend, y: Array, x: Array, axis: int) -> Array:
-        last = be.moveaxis(x, axis, -1)
-        other = last if y is x else be.moveaxis(y, axis, -1)
-        return portable.form(be, self.stencil, other, last)
+        return portable.form(be, self.stencil, y, x, axis)
 
     def _flip(self) -> "Banded":
         return Banded(self.form.transposed())

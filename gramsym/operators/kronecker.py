@@ -175,10 +175,8 @@ def _trace(be: Backend, tree: "Tree | float", x: Array, axis: int) -> Array:
     for first, rest in tree:
         if isinstance(first, Banded):
             stencil = first.stencil
-            d = portable.along(be, axis, portable.differences, stencil, x, stencil.right)
-            total = total + portable.along(
-                be, axis, portable.finish, stencil, _trace(be, rest, d, axis + 1)
-            )
+            d = portable.differences(be, stencil, x, stencil.right, axis)
+            total = total + portable.finish(be, stencil, _trace(be, rest, d, axis + 1), axis)
         else:
             total = total + first._trace(be, _trace(be, rest, x, axis + 1), axis)
     return total
@@ -192,7 +190,7 @@ def _trace_form(
         start = axis - len(passed)
         for k, factor in enumerate(passed, start):
             if isinstance(factor, Banded):
-                x = portable.along(be, k, portable.middle, factor.stencil, x)
+                x = portable.middle(be, factor.stencil, x, k)
             else:
                 x = factor._trace(be, x, k)
         return tree * (y * x).sum(tuple(range(start, axis)), keepdims=True)
@@ -201,8 +199,8 @@ def _trace_form(
         u, d = y, x
         if isinstance(first, Banded):
             stencil = first.stencil
-            u = d = portable.along(be, axis, portable.differences, stencil, x, stencil.right)
+            u = d = portable.differences(be, stencil, x, stencil.right, axis)
             if y is not x or stencil.left != stencil.right:
-                u = portable.along(be, axis, portable.differences, stencil, y, stencil.left)
+                u = portable.differences(be, stencil, y, stencil.left, axis)
         total = total + _trace_form(be, rest, u, d, axis + 1, [*passed, first])
     return total

@@ -103,7 +103,7 @@ class Differenced(Sparse):
         return super()._product(through(self._right, x, axis) if self._right.right else x, axis)
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
-        return super()._trace(be, portable.along(be, axis, portable.product, self._right, x), axis)
+        return super()._trace(be, portable.product(be, self._right, x, axis), axis)
 
     def tosparse(self) -> csr_array:
         """See `Operator.tosparse`."""
@@ -137,10 +137,10 @@ class Cross(Differenced):
         return scale * (u * super()._product(x, axis)).sum(axis)
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
-        return portable.along(be, axis, portable.product, self._back, super()._trace(be, x, axis))
+        return portable.product(be, self._back, super()._trace(be, x, axis), axis)
 
     def _trace_form(self, be: Backend, y: Array, x: Array, axis: int) -> Array:
-        u = portable.along(be, axis, portable.product, self._left, y)
+        u = portable.product(be, self._left, y, axis)
         return (u * super()._trace(be, x, axis)).sum(axis)
 
     def _flip(self) -> "Cross":

@@ -72,9 +72,9 @@ def beside(values: Any, like: Array) -> Array:
     return jnp.asarray(values)
 
 
-def pad(x: Array, before: int, after: int) -> Array:
+def pad(x: Array, before: int, after: int, axis: int = -1) -> Array:
     """See `Backend`."""
-    return jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(before, after)])
+    return jnp.pad(x, [(before, after) if k == axis % x.ndim else (0, 0) for k in range(x.ndim)])
 
 
 def add_at(x: Array, index: Array, size: int) -> Array:

@@ -106,9 +106,9 @@ def beside(values: Any, like: Tensor) -> Tensor:
     return torch.as_tensor(values, device=like.device)
 
 
-def pad(x: Tensor, before: int, after: int) -> Tensor:
+def pad(x: Tensor, before: int, after: int, axis: int = -1) -> Tensor:
     """See `Backend`."""
-    return torch.nn.functional.pad(x, (before, after))
+    return torch.nn.functional.pad(x, (0, 0) * (x.ndim - 1 - axis % x.ndim) + (before, after))
 
 
 def add_at(x: Tensor, index: Tensor, size: int) -> Tensor:
