@@ -80,5 +80,5 @@ def write_docs(rows: list[Row], folder: Path) -> None:
     axes.set_yticks(range(len(groups)), list(groups))
     axes.invert_yaxis()
     axes.grid(axis="x", alpha=0.3)
-    axes.legend(loc="lower right")
+    axes.legend(loc="center right")
     figure.savefig(folder / "ratios.png", dpi=130)
