@@ -1,5 +1,6 @@
 """The fastest ways to the same results without gramsym. Set-up is never timed."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -23,8 +24,8 @@ def along(matrix: Any, axis: int) -> Product:
         if c.ndim < 3 and axis == 0:
             return matrix @ c
         front = np.moveaxis(c, axis, 0)
-        flat = matrix @ front.reshape(len(front), -1)
-        return np.moveaxis(flat.reshape(-1, *front.shape[1:]), 0, axis)
+        flat = matrix @ front.reshape(len(front), math.prod(front.shape[1:]))
+        return np.moveaxis(flat.reshape(len(flat), *front.shape[1:]), 0, axis)
 
     return product
 
