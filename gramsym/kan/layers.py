@@ -1,7 +1,7 @@
 """Where each kind of PyTorch spline layer keeps its coefficients, knots and scales."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gramsym.errors import InputError
@@ -29,6 +29,7 @@ class Layout:
 # Known by their attributes, so that neither library need be installed and copies of them work too.
 PYKAN = Layout("coef", "grid", 0, ("scale_sp", "mask"), "num")
 EFFICIENT_KAN = Layout("spline_weight", "grid", 1, ("spline_scaler",), "grid_size")
+_UNSCALED = replace(EFFICIENT_KAN, scales=())
 _REGISTERED: list[tuple[type, Layout]] = []
 
 
@@ -74,7 +75,7 @@ def _layout(module: Any) -> Layout | None:
             return PYKAN
     elif hasattr(module, "spline_weight") and hasattr(module, "grid"):
         scaled = getattr(module, "spline_scaler", None) is not None
-        return EFFICIENT_KAN if scaled else Layout("spline_weight", "grid", 1, (), "grid_size")
+        return EFFICIENT_KAN if scaled else _UNSCALED
     return None
 
 

@@ -56,7 +56,9 @@ class System:
             penalty[0, : r - 1] *= 1e60
             penalty[0, size - 2 * r + 1 : size - r] *= 1e60
         self._penalty = penalty
-        self._chain = chain(space, r, [(0, 0, self._misfit), (r, r, penalty)]) if r else None
+        # With no derivative the penalty shares the data's level, so each λ adds it afresh.
+        terms = [(0, 0, self._misfit), (r, r, penalty)] if r else [(0, 0, self._misfit)]
+        self._costs, self._spans = chain(space, r, terms)
         low, high = space.domain
         self.length, self.density = high - low, float(data.weights.sum()) / (high - low)
         self._least = 1e-30 * self.lam(-math.log(space.cells))
@@ -71,30 +73,24 @@ class System:
         return self.density * (self.length * math.exp(position)) ** (2 * self.derivative)
 
     def _factor(self, lam: float, scale: float = 1.0) -> Elimination:
-        if self._chain is None:
+        if not self.derivative:
             upper = scale * (self._misfit + lam * self._penalty)
             return Elimination(self.space, *chain(self.space, 0, [(0, 0, upper)]), [1.0])
         scales = [scale, *[0.0] * (self.derivative - 1), scale * max(lam, self._least)]
-        return Elimination(self.space, *self._chain, scales)
+        return Elimination(self.space, self._costs, self._spans, scales)
 
     def _by_elimination(self, lam: float, scale: float) -> tuple[Floats, float]:
         factors = self._factor(lam, scale)
         if not factors.positive:
             return self._loads * math.nan, math.nan
-        costs = self._chain[0][0] if self._chain else self._mass_costs
         loads = self._loads if scale == 1 else scale * self._loads
-        return factors.solve(loads), scale * factors.trace(costs, self._misfit)
+        return factors.solve(loads), scale * factors.trace(self._costs[0], self._misfit)
 
     def _by_rotations(self, lam: float, scale: float) -> tuple[Floats, float]:
         (values, first, weights, y), c = self._rows, np.empty_like(self._loads)
-        spans = self._chain[1] if self._chain else np.empty((self.space.dim, 0))
         penalty = self._root * math.sqrt(scale * max(lam, self._least))
         kernel = rotations_kernel(self.space.degree, self.derivative)
-        return c, kernel(values, first, np.sqrt(scale * weights), y, penalty, spans, c[0])
-
-    @remembered
-    def _mass_costs(self) -> Floats:
-        return np.asarray(chain(self.space, 0, [(0, 0, self._misfit)])[0][0])
+        return c, kernel(values, first, np.sqrt(scale * weights), y, penalty, self._spans, c[0])
 
     @remembered
     def _root(self) -> Floats:

@@ -41,12 +41,7 @@ def _circulant(op: Operator) -> Solver:
     fourier = Fourier(op)
     values = fourier.eigenvalues
     # The recursion is the faster, where the seam's reach is short and it is as good as the FFT.
-    if (
-        op.semidefinite
-        and banded_terms(op)
-        and values.ndim == 1
-        and values.max() < 1e12 * values.min()
-    ):
+    if op.semidefinite and banded_terms(op) and values.max() < 1e12 * values.min():
         solver, error = eliminate(op)
         if solver and error < 1e-13:
             return solver
@@ -54,8 +49,7 @@ def _circulant(op: Operator) -> Solver:
 
 
 def _line(op: Operator) -> Solver:
-    terms = banded_terms(op)
-    if terms and op.symmetric:
+    if op.symmetric and banded_terms(op):
         solver, error = eliminate(op)
         if solver and error <= TOLERANCE:
             return solver
@@ -65,9 +59,9 @@ def _line(op: Operator) -> Solver:
         return Pivoted(op)
     except IllConditionedError:
         # Rounding has lost the small terms. The symmetric part may be close enough to refine from.
-        if op.symmetric or not banded_terms(op + op.T):
+        if op.symmetric or not banded_terms(symmetric := (op + op.T) / 2):
             raise
-        nearby, error = eliminate((op + op.T) / 2)
+        nearby, error = eliminate(symmetric)
         if nearby is None or error > polished.MAX_ERROR:
             raise
         return Pivoted(op, nearby)

@@ -29,19 +29,20 @@ def eliminate(op: Operator, shift: float = 0.0) -> tuple[Elimination | None, flo
     space = terms[0][1].form.rows
     top = max(max(leaf.form.a, leaf.form.b) for _, leaf in terms)
     loads = trial_loads(op)
+    bands = [diagonals(leaf.stencil)[space.degree :] for _, leaf in terms]
 
     def attempt(levels: int, scale: float) -> Elimination:
         uppers: list[Upper] = [(0, 0, np.full((1, space.dim), scale * shift))] if shift else []
-        for weight, leaf in terms:
+        for (weight, leaf), band in zip(terms, bands, strict=True):
             if levels:
                 uppers.append(upper_part(leaf, scale * weight))
             else:
-                uppers.append((0, 0, scale * weight * diagonals(leaf.stencil)[space.degree :]))
+                uppers.append((0, 0, scale * weight * band))
         return Elimination(space, *chain(space, levels, uppers), [1.0] * (levels + 1))
 
     mass, whole = np.full((2, space.dim), shift)
-    for weight, leaf in terms:
-        diagonal = np.abs(weight * diagonals(leaf.stencil)[space.degree])
+    for (weight, leaf), band in zip(terms, bands, strict=True):
+        diagonal = np.abs(weight * band[0])
         whole += diagonal
         mass += 0 if leaf.form.a + leaf.form.b else diagonal
     # Past 1e7, adding the terms can round the mass away in both attempts alike.
