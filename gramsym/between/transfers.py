@@ -11,13 +11,14 @@ from scipy.sparse import csr_array
 from gramsym.between.insertion import Insertion, contains
 from gramsym.errors import InputError, LimitError
 from gramsym.exact.factors import Entries
+from gramsym.kernels.programs import Program
+from gramsym.kernels.views import Operands
 from gramsym.operators import Operator, gram, kron
 from gramsym.operators.arrays import require_room
 from gramsym.operators.base import Array
 from gramsym.operators.grams import common_interval
 from gramsym.operators.nulls import MAX_EXACT
 from gramsym.operators.products import solve_real
-from gramsym.operators.rectangular import Staged
 from gramsym.spaces import Space, TensorSpace
 
 
@@ -58,7 +59,7 @@ def axis_pairs(first: Any, second: Any) -> list[tuple[Space, Space]]:
 
 
 @dataclass(eq=False, repr=False)
-class Projection(Staged):
+class Projection(Operator):
     """``M⁻¹C``: the inner products with the target's basis, then a solve with its mass matrix."""
 
     source: Space
@@ -69,6 +70,9 @@ class Projection(Staged):
         self._mass, cross = gram(self.target), gram(self.target, other=self.source)
         self._cross = cross.T if self.transposed else cross
         self._describe(self._cross.row_shape, self._cross.column_shape, False, False)
+
+    def _plan(self, program: Program, on: Operands) -> None:
+        program.add_function(self._product, on)
 
     def _product(self, x: NDArray[Any], axis: int) -> NDArray[Any]:
         x = x.astype(np.float64, copy=False)

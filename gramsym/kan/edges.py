@@ -11,7 +11,6 @@ from gramsym.kan.learned import learned_energy
 from gramsym.kan.rows import degree_and_batch, faults, require_sound
 from gramsym.operators.arrays import cast, working
 from gramsym.operators.base import Array, Shape
-from gramsym.operators.products import energy_of
 from gramsym.rationals import whole
 
 
@@ -57,7 +56,7 @@ def edge_energy(
         edges = _assembled(values.tobytes(), values.dtype, values.shape, x.shape, r, piecewise)
         if x.shape != edges.full_shape:
             x = (bridge.xp if bridge else np).broadcast_to(x, edges.full_shape)
-        p, energy = edges.degree, energy_of(edges, x, x.ndim - 1, bridge)
+        p, energy = edges.degree, edges.energy(x, x.ndim - 1)
     return cast(energy if r <= p else energy * 0, dtype, bridge)
 
 

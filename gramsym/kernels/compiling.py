@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
-from numba import njit, types
+from numba import cfunc, njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
@@ -18,14 +18,15 @@ Ruler: TypeAlias = tuple[int, ...]
 
 # Serial, because parallel kernels kill forked workers; fused multiply-adds but no other
 # fast-math licence, so NaN and infinity keep their meaning.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_ARITHMETIC = {"fastmath": {"contract"}, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, "no_cfunc_wrapper": True, **_ARITHMETIC}
 # Numba's cache misses changes in the files that a kernel calls into, so they go into its name.
-_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(p for p in Path(__file__).parent.glob("*.py") if p.stem not in ("routes","stencil","views","portable","compiling")))))
 
 
 def loop(function: F) -> F:
     """A function that only kernels call."""
-    return cast(F, register_jitable(fastmath={"contract"}, **_OPTIONS)(function))
+    return cast(F, register_jitable(**_OPTIONS)(function))
 
 
 def unrolled(function: F) -> F:
@@ -38,29 +39,32 @@ def array(dtype: str, ndim: int, layout: str = "C") -> Any:
     return types.Array(getattr(types, dtype), ndim, layout)
 
 
-def _numba_type(argument: Any) -> Any:
-    if isinstance(argument, int):
-        return types.UniTuple(types.int64, argument)
-    return getattr(types, argument) if isinstance(argument, str) else argument
-
-
-def kernel(function: F, *arguments: Any, variant: object = "", reorders_sums: bool = False) -> F:
+def kernel(function: F, *arguments: Any, variant: object = "") -> F:
     """Compile for one list of argument types, through the disk cache if there is one.
 
-    Each is an `array`, a scalar type's name, or the length of a tuple of ints.
+    Each is a Numba type, such as an `array`, or a scalar type's name.
     The result skips Numba's dispatch, which costs more than a small product: callers must pass
     exactly these types.
     """
+    signature = tuple(getattr(types, each) if type(each) is str else each for each in arguments)
+    return cast(F, _compiled(njit, function, signature, variant, _OPTIONS).get_overload(signature))
+
+
+def routine(function: Callable[..., None], variant: str) -> int:
+    """Compile a function of six addresses and a float for other compiled code to call."""
+    signature = types.void(*[types.int64] * 6, types.float64)
+    return int(_compiled(cfunc, function, signature, variant, _ARITHMETIC).address)
+
+
+def _compiled(compiler: Any, function: Any, signature: Any, variant: object, options: Any) -> Any:
     # One cache index a variant: processes that fill a shared index at once can mix up its entries.
     function.__qualname__ = f"{function.__name__}_{variant}_{_SOURCES:x}"
-    signature = tuple(map(_numba_type, arguments))
-    options = {"fastmath": {"contract", "reassoc"} if reorders_sums else {"contract"}, **_OPTIONS}
     try:
-        compiled = njit(signature, cache=True, **options)(function)
+        compiled = compiler(signature, cache=True, **options)(function)
     except (RuntimeError, OSError):  # No writable folder, or a full one.
-        compiled = njit(signature, **options)(function)
+        compiled = compiler(signature, **options)(function)
     _ALIVE.append(compiled)
-    return cast(F, compiled.get_overload(signature))
+    return compiled
 
 
 # A dispatcher frees its machine code when it is collected.

@@ -7,20 +7,17 @@ Everything in `run` is one compiled function on purpose: the variant's flags and
 constants in it, so that its innermost loop has no branch.
 """
 
-from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gramsym.kernels.compiling import array, kernel, loop
-from gramsym.kernels.cursors import follow, place
+from gramsym.kernels.addresses import LINE, address, floats, integers, prefetch
+from gramsym.kernels.compiling import Pointer, loop, routine
 from gramsym.kernels.pipeline import differences, window
 from gramsym.kernels.vectors import (
     SIZE,
     Vector,
-    address,
     lane,
     load,
     load_two,
@@ -31,166 +28,162 @@ from gramsym.kernels.vectors import (
     with_lane,
 )
 
-# A block of positions and lanes is about this many bytes, to stay in the first-level cache. It has
-# enough positions to repay saving the pipeline's state, and few enough to sum with little error.
-BLOCK, FEWEST, MOST = 16384, 4, 1024
 # Vectors of pipeline state that are kept between blocks.
 SAVED = 512
-SHORT = 9
+# Words in a route's header and in each of its runs, and the offset of a value past an end.
+HEADER, RUN, NOWHERE = 19, 20, -(2**63)
 
 
 class Variant(NamedTuple):
-    """What a kernel is compiled for."""
+    """What the kernel is compiled for."""
 
     # The stencil's left, right, width, lower and symmetric; None serves any stencil, more slowly.
     orders: tuple[int, ...] | None
-    # 1, or 3 for axes (outer, position, lane).
-    ndim: int
-    # Whether each sequence is cut into four, and whether lanes are neighbours in memory.
+    # Whether each sequence is cut into four; and whether lanes, or positions, are neighbours.
     split: bool
     dense: bool
+    paired: bool
     add: bool
-    # The dtypes of x, y and out. A form with y = "x" reuses x's differences.
-    x: str
-    y: str | None
-    out: str | None
+    # Whether the form is xᵀAx for a symmetric A, which needs no y and half of G.
+    own: bool
+    # Item sizes; 0 for an array that is not used.
+    x: int
+    y: int
+    out: int
 
 
 @loop
-def _block(step: int, gap: int, count: int) -> tuple[int, int]:
-    """The positions and lanes of a block, from their strides and the size of the state."""
-    vectors = max(min(SAVED // count, BLOCK // (SIZE * abs(gap) + 1)), 1)
-    return min(max(BLOCK // (abs(step) + 1), FEWEST), MOST), SIZE * vectors
+def _stream(start: int, offsets: Pointer, spare: int) -> tuple[int, tuple[int, int, int], int]:
+    """The address and spread of a run's first vector, and the stride to the next."""
+    a = spare if offsets[0] == NOWHERE else start + offsets[0]
+    b = spare if offsets[1] == NOWHERE else start + offsets[1]
+    c = spare if offsets[2] == NOWHERE else start + offsets[2]
+    d = spare if offsets[3] == NOWHERE else start + offsets[3]
+    return a, (b - a, c - a, d - a), offsets[4]
+
+
+@loop
+def _add(place: int, value: float) -> None:
+    # Written out in `run`, Numba would drop this store as one to a variable that is never read.
+    floats(place)[0] += value
 
 
 @cache
-def sweep(variant: Variant) -> Callable[..., float]:
-    """Write or add ``scale · Ax`` to `out`, and put ``scale · yᵀAx`` in `sums`, or return it.
-
-    `table` and `layout` come from `gramsym.kernels.plans`. Arrays that the variant lacks are None,
-    and the others are not empty.
-    """
+def sweep(variant: Variant) -> int:
+    """The routine that carries out `Operands`; its table and route are those of `routes`."""
     fixed, orders = variant.orders is not None, variant.orders or (0,) * 5
-    line, split, dense, add = variant.ndim == 1, variant.split, variant.dense, variant.add
-    writes, own, other = bool(variant.out), variant.y == "x", variant.y not in ("x", None)
-
-    # A short pipeline waits on its scattered stores, so it moves two positions at once.
-    short = 2 * orders[0] + orders[2] <= SHORT
-    paired = split and short and variant.out == variant.x and not (add or other)
+    _, split, dense, paired, add, own, *sizes = variant
+    x_kind, y_kind, out_kind = (np.dtype(f"f{size or 8}").type(0) for size in sizes)
+    writes, other = bool(variant.out), bool(variant.y)
 
     # fmt: off
-    def run(
-        x: Any, y: Any, out: Any, sums: Any, table: NDArray[np.float64], layout: tuple[int, ...],
-        scale: float,
-    ) -> float:
-        left, right, width, lower, symmetric = orders if fixed else layout[:5]
+    def run(x: int, y: int, out: int, sums: int, table: int, plan: int, scale: float) -> None:
+        route = integers(plan)
+        left, right, width, lower, symmetric = (
+            orders if fixed else (route[0], route[1], route[2], route[3], route[4])
+        )
+        lanes, group, outers, end, ahead = route[5], route[6], route[7], route[8], route[9]
         # The state is G's window, the differences of x, of the result and of y, and the sum.
-        count = width + right + left * (writes + other) + (own or other)
-        held, turns, saved = registers(count), registers(2), registers(max(count, SAVED))
-        rows, periodic, first, length, pivot, dropped = layout[5:]
-        lag, halo = right + width - 1 - lower, left + right + width - 1
-        # Bytes in the table from one row to the next and from one step to the next.
-        down, taps = 8 * SIZE if split else 8, max(left, right, 1) - 1 - lower * symmetric
-        along = down * (taps + width)
-        outers, columns, lanes = (1, len(x), 1) if line else x.shape
-        block, group = _block(x.strides[x.ndim // 2], x.strides[-1], count)
+        count = width - 1 + right + left * (writes + other) + (own or other)
+        held, turns, saved = registers(count + 1), registers(2), registers(max(count, SAVED))
         # Zeros to read past an end, and a place for what is written there.
-        spare = np.zeros(2 * SIZE)
-        zeros, quarter, total = address(spare), length * split, 0.0
-        overhang = rows - (SIZE - 1) * quarter
+        spare = registers(2)
+        spare[0] = spare[1] = zero = splat(0.0)
+        zeros, upper = address(spare), width - 1 - lower
+        # Bytes in the table from one row to the next and from one step to the next.
+        down, taps = 8 * SIZE if split else 8, max(left, right, 1) - 1
+        along = down * (taps + width - lower * symmetric)
 
         def advance(v: Vector, u: Vector, row: int) -> Vector:
             """One step of the pipeline, from x's vector v and y's vector u."""
-            onward, g_row = down - along, row + taps * down
-            v = differences(v, held, width, right, table, row + (lag - 1) * along, onward, split)
-            g = window(v, held, width, lower * symmetric, table, g_row, down, along, split)
+            onward, v_row = down - along, row + (right + upper - 1) * along
+            v = differences(v, held, width - 1, right, v_row, onward, split)
+            before = held[upper] if own and upper else zero
+            first, mirrored = 0 if writes or other else upper, lower * symmetric
+            g = window(v, held, first, width, mirrored, row + taps * down, down, along, split)
+            # Two sums in turn, so that no addition waits for the one before.
+            if own:
+                # This position's row has now met the diagonal; what lies before it counts twice.
+                turns[0], turns[1] = turns[1] + v * (held[upper - 1] + before if upper else g), turns[0]
             if other:
-                u_row = row + (left - 1) * along
-                u = differences(u, held, count - 1 - left, left, table, u_row, onward, split)
-            if own or other:
-                # Two sums in turn, so that no addition waits for the one before.
-                turns[0], turns[1] = turns[1] + (u if other else held[lower]) * g, turns[0]
+                u = differences(u, held, count - 1 - left, left, row + (left - 1) * along, onward, split)
+                turns[0], turns[1] = turns[1] + u * g, turns[0]
             if writes:
-                out_row = row + (left - 2) * down
-                g = differences(g, held, width + right, left, table, out_row, -down, split)
+                g = differences(g, held, width - 1 + right, left, row + (left - 2) * down, -down, split)
             return g
 
         for outer in range(outers):
-            origin = address(table) + outer % len(table) * table.strides[0] + (halo - first) * along
             for start in range(0, lanes, group):
-                low = first
-                while low < length:
-                    # A run of steps in which every address moves evenly. Those before 0 warm up.
-                    xs = ys = outs = follow(x, outer, low + lag, quarter, columns, periodic, zeros)
-                    if other:
-                        ys = follow(y, outer, low + left, quarter, rows, periodic, zeros)
-                    if writes:
-                        size = rows if low >= 0 else 0
-                        outs = follow(out, outer, low, quarter, size, 0, zeros + 8 * SIZE)
-                    high = low + min(xs.steps, ys.steps, outs.steps, block)
-                    for bound in (0, pivot, pivot + dropped, overhang, length):
-                        high = min(high, bound) if low < bound else high
-                    entry = origin + (low - min(max(low - pivot, 0), dropped)) * along
-                    stride = 0 if pivot <= low < pivot + dropped else along
-
+                begin = place = HEADER
+                while begin < end:
                     for due in range(start, min(start + group, lanes), SIZE):
-                        # A last dense vector that is short moves back, and adds nothing twice.
-                        at = min(due, lanes - SIZE) if dense else due
+                        # A last vector that is short moves back, and adds nothing twice.
+                        at, kept = max(min(due, lanes - SIZE), 0), (due - start) // SIZE * count
                         factor = splat(-scale if left % 2 else scale)
                         if add and at < due:
                             for k in range(SIZE):
                                 factor = with_lane(factor, 0.0, k) if at + k < due else factor
-                        x_at, x_apart = place(xs, at, lanes)
-                        y_at, y_apart = place(ys, at, lanes)
-                        out_at, out_apart = place(outs, at, lanes)
-                        kept, row = (due - start) // SIZE * count, entry
-                        turns[0] = turns[1] = splat(0.0)
+                        x_start = x + outer * route[10] + at * route[15]
+                        y_start = y + outer * route[11] + at * route[16]
+                        out_start = out + outer * route[12] + at * route[17]
                         for k in range(count):
-                            held[k] = turns[0] if low == first else saved[kept + k]
+                            held[k] = zero if begin == HEADER else saved[kept + k]
 
-                        steps = high - low
-                        while paired and steps > 1 and xs.step == outs.step == x.itemsize:
-                            two = load_two(x, x_at, x_apart)
-                            g = h = factor
-                            for k in range(2):
-                                v = two[1] if k else two[0]
-                                g, h = h, factor * advance(v, v, row + k * stride)
-                            store_two(out, out_at, out_apart, g, h)
-                            x_at, out_at = x_at + 2 * x.itemsize, out_at + 2 * x.itemsize
-                            steps, row = steps - 2, row + 2 * stride
-                        for _ in range(steps):
-                            v = load(x, x_at, None if dense else x_apart)
-                            u = load(y, y_at, None if dense else y_apart) if other else v
-                            g = factor * advance(v, u, row)
-                            if add:
-                                g = g + load(out, out_at, None if dense else out_apart)
-                            if writes:
-                                store(out, out_at, None if dense else out_apart, g)
-                            x_at, y_at, out_at = x_at + xs.step, y_at + ys.step, out_at + outs.step
-                            row += stride
+                        place, more = begin, 1
+                        while more:
+                            this = plan + 8 * place
+                            steps, stride, counted = route[place], route[place + 2], route[place + 3]
+                            row, more = table + outer * route[14] + route[place + 1], route[place + 4]
+                            x_at, x_apart, x_step = _stream(x_start, integers(this + 40), zeros)
+                            y_at, y_apart, y_step = _stream(y_start, integers(this + 80), zeros)
+                            out_at, out_apart, out_step = _stream(out_start, integers(this + 120), zeros + 8 * SIZE)
+                            turns[0] = turns[1] = zero
+                            while paired and steps > 1:
+                                for k in range(0, 2 * along if split and stride else 0, LINE):
+                                    prefetch(row + 32 * LINE + k)
+                                vs = load_two(x_kind, x_at, x_apart)
+                                us = load_two(y_kind, y_at, y_apart) if other else vs
+                                g = h = zero
+                                for k in range(2):
+                                    v, u = (vs[1], us[1]) if k else (vs[0], us[0])
+                                    g, h = h, factor * advance(v, u, row + k * stride)
+                                if add:
+                                    olds = load_two(out_kind, out_at, out_apart)
+                                    g, h = g + olds[0], h + olds[1]
+                                if writes:
+                                    store_two(out_kind, out_at, out_apart, g, h)
+                                x_at, y_at = x_at + 2 * x_step, y_at + 2 * y_step
+                                out_at, steps, row = out_at + 2 * out_step, steps - 2, row + 2 * stride
+                            for _ in range(steps & 1 if paired else steps):
+                                if dense:
+                                    prefetch(x_at + ahead)
+                                    if writes:
+                                        prefetch(out_at + ahead)
+                                    if other:
+                                        prefetch(y_at + ahead)
+                                v = load(x_kind, x_at, None if dense else x_apart)
+                                u = load(y_kind, y_at, None if dense else y_apart) if other else v
+                                g = factor * advance(v, u, row)
+                                if add:
+                                    g = g + load(out_kind, out_at, None if dense else out_apart)
+                                if writes:
+                                    store(out_kind, out_at, None if dense else out_apart, g)
+                                x_at, y_at, out_at = x_at + x_step, y_at + y_step, out_at + out_step
+                                row += stride
+                            if (own or other) and counted:
+                                v = turns[0] + turns[1]
+                                v = with_lane(v, 0.0, SIZE - 1) if split and counted < SIZE else v
+                                held[count - 1] = held[count - 1] + v
+                            place += RUN
 
-                        if (own or other) and low >= 0:
-                            v = turns[0] + turns[1]
-                            v = with_lane(v, 0.0, SIZE - 1) if low >= overhang else v
-                            v = held[count - 1] = held[count - 1] + v
-                            total = lane(v, 0)
-                            if split:
-                                total = (total + lane(v, 1)) + (lane(v, 2) + lane(v, 3))
-                            if not line and high == length:
-                                for k in range(min(SIZE, lanes - at)):
-                                    sums[outer, at + k] = scale * (total if split else lane(v, k))
-                        if high < length:
+                        if place < end:
                             for k in range(count):
                                 saved[kept + k] = held[k]
-                    low = high
-        # Reading the array keeps it alive for the addresses into it.
-        return float(scale * total + spare[0])
+                        elif own or other:
+                            for k in range(due - at, SIZE if split else min(SIZE, lanes)):
+                                total = scale * lane(held[count - 1], k)
+                                _add(sums + outer * route[13] + (at + k) * route[18], total)
+                    begin = place
     # fmt: on
 
-    def typed(dtype: str | None) -> Any:
-        return "none" if dtype in ("x", None) else array(str(dtype), variant.ndim, "A")
-
-    sums = array("float64", 2, "A") if variant.y and not line else "none"
-    arrays = typed(variant.x), typed(variant.y), typed(variant.out), sums, array("float64", 4)
-    name = "_".join(map(str, (*orders, fixed, *variant[1:])))
-    return kernel(run, *arrays, 11, "float64", variant=name)
+    return routine(run, "_".join(map(str, (*orders, fixed, *variant[1:]))))

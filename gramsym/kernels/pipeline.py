@@ -1,23 +1,19 @@
 """One step of each stage of the fused kernel. `held` is the state that a stage carries on."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from gramsym.kernels.compiling import Pointer, loop, unrolled
 from gramsym.kernels.vectors import Vector, load
 
 
 @loop
-def _coefficient(table: NDArray[np.float64], place: int, split: bool) -> Vector:
+def _coefficient(place: int, split: bool) -> Vector:
     """The quarters of one sequence each have their own; four sequences share one."""
-    return load(table, place, None) if split else load(table, place, (0, 0, 0))
+    return load(0.0, place, None) if split else load(0.0, place, (0, 0, 0))
 
 
 @unrolled
 def differences(
-    v: Vector, held: Pointer, start: int, levels: int, table: NDArray[np.float64], weight: int,
-    onward: int, split: bool,
-) -> Vector:  # fmt: skip
+    v: Vector, held: Pointer, start: int, levels: int, weight: int, onward: int, split: bool
+) -> Vector:
     """Backward differences, with weights in between that lie `onward` bytes apart.
 
     ``held[start + k]`` is level k's last input.
@@ -25,23 +21,30 @@ def differences(
     for k in range(levels):
         v, held[start + k] = v - held[start + k], v
         if k < levels - 1:
-            v = v * _coefficient(table, weight + k * onward, split)
+            v = v * _coefficient(weight + k * onward, split)
     return v
 
 
 @unrolled
 def window(
-    v: Vector, held: Pointer, width: int, mirrored: int, table: NDArray[np.float64], taps: int,
-    down: int, along: int, split: bool,
+    v: Vector, held: Pointer, first: int, width: int, mirrored: int, taps: int, down: int,
+    along: int, split: bool,
 ) -> Vector:  # fmt: skip
-    """Slide `v` into ``held[:width]``, and multiply that by a row of G.
+    """Add `v` times a column of G to the rows that it reaches, and return the one now complete.
 
-    The first `mirrored` taps are not stored: each stood above the diagonal some steps earlier.
+    ``held[k]`` is the sum so far of the row k steps ahead, so no product waits for another. Rows
+    before `first` are left out. The lowest `mirrored` diagonals are read from the upper ones.
     """
     g = v
-    for m in range(width):
-        held[m] = held[m + 1] if m < width - 1 else v
-        back = max(mirrored - m, 0)
-        term = held[m] * _coefficient(table, taps + (m + 2 * back) * down - back * along, split)
-        g = g + term if m else term
+    for k in range(first, width):
+        place = abs(width - 1 - k - mirrored) * down + min(k, width - 1 - mirrored) * along
+        total = v * _coefficient(taps + place, split)
+        if k < width - 1:
+            total = total + held[k]
+        if k > first:
+            held[k - 1] = total
+        else:
+            g = total
+    if first:
+        held[first - 1] = g
     return g

@@ -28,6 +28,9 @@ class Backend(Protocol):
     def pad(self, x: Any, before: int, after: int, axis: int = -1) -> Any:
         """Zeros at both ends of an axis."""
 
+    def at_least_zero(self, x: Any) -> Any:
+        """`x` with negative values raised to 0, and its derivatives as they were."""
+
     def add_at(self, x: Any, index: Any, size: int) -> Any:
         """``out[..., index[k]] += x[..., k]``, from zeros."""
 

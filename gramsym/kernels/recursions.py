@@ -1,4 +1,4 @@
-"""Symmetric elimination of a chain of states, and the sweeps that solve with it.
+"""Symmetric elimination of a chain of states, and the trace of its inverse.
 
 See `gramsym.kernels.states` for the chain. The cost at position j is
 ``2 Σ_a scales[a] s[a] (costs[a, j] · s)``.
@@ -11,9 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramsym.kernels.compiling import array, at, kernel, local, loop
-from gramsym.kernels.cursors import follow, place
 from gramsym.kernels.states import advance, pull_back
-from gramsym.kernels.vectors import SIZE, load, registers, splat, store
 
 Floats = NDArray[np.float64]
 
@@ -87,68 +85,6 @@ def _invert(matrix: Floats, pivots: Floats) -> bool:
                 for m in range(size):
                     matrix[i, m] -= factor * matrix[k, m]
     return positive
-
-
-@cache
-def solve_kernel(p: int, r: int, wide: bool, plain: bool) -> Callable[..., None]:
-    """Sweep back, then forth. `b` loads state number `source`, and `out` reads number `target`.
-
-    Arrays have axes (outer, position, lane). A wide kernel takes four lanes at a time, and a plain
-    one takes `source` and `target` to be 0. Positions from `head` to `tail` share their factors.
-    """
-    state, levels = (0,) * (p + 1), (0,) * (r + 1)
-
-    def run(
-        b: Floats, out: Floats, spans: Floats, gains: Floats, first: Floats, source: int,
-        target: int, head: int, tail: int,
-    ) -> None:  # fmt: skip
-        v, start, span, zero = registers(p + 1), registers(p + 1), registers(r + 1), splat(0.0)
-        (outers, n, lanes), source, target = b.shape, source * (not plain), target * (not plain)
-        for outer in range(outers):
-            loads, values = follow(b, outer, 0, 0, n, 0, 0), follow(out, outer, 0, 0, n, 0, 0)
-            for lane in range(0, lanes, SIZE if wide else 1):
-                b_at, b_spread = place(loads, lane, lanes if wide else lane + 1)
-                out_at, out_spread = place(values, lane, lanes if wide else lane + 1)
-                if not wide:
-                    b_spread = out_spread = (0, 0, 0)
-                for k in range(p + 1):
-                    v[k] = zero
-                for j in range(n - 1, -1, -1):
-                    row = head if head <= j < tail else j
-                    gain = at(gains, row * (p + 1))
-                    for k in range(r):
-                        span[k] = splat(at(spans, row * r)[k])
-                    pull_back(v, 1, span, zero, levels, state)
-                    for k in range(r + 1):
-                        if k == source:
-                            value = load(b, b_at + j * loads.step, b_spread)
-                            v[k] = v[k] + value if r else value
-                    for k in range(p):
-                        v[k] = v[k] - splat(gain[k]) * v[p]
-                    store(out, out_at + j * values.step, out_spread, splat(gain[p]) * v[p])
-                for k in range(p):
-                    start[k] = zero
-                    for m in range(p):
-                        start[k] = start[k] + splat(first[k, m]) * v[m]
-                for k in range(p):
-                    v[k] = start[k]
-                for j in range(n):
-                    row = head if head <= j < tail else j
-                    gain = at(gains, row * (p + 1))
-                    for k in range(r):
-                        span[k] = splat(at(spans, row * r)[k])
-                    v[p] = load(out, out_at + j * values.step, out_spread)
-                    for k in range(p):
-                        v[p] = v[p] - splat(gain[k]) * v[k]
-                    value = v[0]
-                    for k in range(1, r + 1):
-                        value = v[k] if k == target else value
-                    store(out, out_at + j * values.step, out_spread, value)
-                    advance(v, 1, span, levels, state)
-
-    tiles, matrix = array("float64", 3, "A"), array("float64", 2)
-    arguments = tiles, tiles, matrix, matrix, matrix, *["int64"] * 4
-    return kernel(run, *arguments, variant=f"{p}_{r}_{wide}_{plain}")
 
 
 @cache

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramsym.kernels.layout import as_tile, three_axes
-from gramsym.kernels.plans import UNROLL_FROM, plan
+from gramsym.kernels.addresses import Constant
+from gramsym.kernels.programs import Program
+from gramsym.kernels.routes import Axis, Frame, route
 from gramsym.kernels.vectors import SIZE
+from gramsym.kernels.views import Operands, View
 from gramsym.records import Record, remembered
 
 
@@ -62,66 +64,58 @@ class Stencil(Record):
         return replace(self, columns=self.after(self.columns, self.right), right=0)
 
     @remembered
-    def triangle(self) -> "Stencil":
-        """For a symmetric map, one with the same quadratic form and half the diagonals."""
-        upper = self.diagonals[..., self.lower :, :].copy()
-        upper[..., 1:, :] *= 2
-        return replace(self, diagonals=upper, lower=0, symmetric=False)
+    def _frame(self) -> Frame:
+        width = 1 if self.diagonals is None else self.diagonals.shape[-2]
+        orders = self.left, self.right, width, self.lower, int(self.symmetric)
+        return Frame(*orders, self.rows, self.columns, self.periodic, self.head, self.skip)
 
     @remembered
-    def _plans(self) -> dict[Any, Any]:
+    def _tables(self) -> dict[bool, Constant]:
         return {}
 
-    def _plan(self, key: tuple[int, ...]) -> tuple[Any, ...]:
-        made = self._plans[key] = plan(self, key, self._plans)
-        return made
+    def _table(self, split: bool) -> Constant:
+        """The fused kernel's coefficients, with axes (map, step, row, lane) so that they stream.
 
-    def sweep(
-        self, x: NDArray[Any], y: NDArray[Any] | None, out: NDArray[Any] | None,
-        sums: NDArray[np.float64] | None, scale: float, add: bool,
-    ) -> Any:  # fmt: skip
-        """`run` on one sequence, or on axes (outer, position, lane) with a map for each outer."""
-        own = y is x and self.left == self.right
-        lanes = 1 if x.ndim == 1 else x.shape[2]
-        dense = (
-            lanes >= SIZE
-            and x.strides[2] == x.itemsize
-            and (out is None or out.strides[2] == out.itemsize)
-            and (y is None or y.strides[2] == y.itemsize)
-        )
-        sizes = (
-            x.itemsize,
-            0 if y is None else own or y.itemsize,
-            0 if out is None else out.itemsize,
-        )
-        key = x.size >= UNROLL_FROM, x.ndim, lanes == 1, dense, add, *sizes
-        kernel, table, layout = self._plans.get(key) or self._plan(key)
-        return kernel(x, None if own else y, out, sums, table, layout, scale * self.scale)
-
-    def line(self, product: bool) -> tuple[Any, ...]:
-        """The kernel, table and layout for one float64 sequence's product, or else its form."""
-        return self._plan((self.columns >= UNROLL_FROM, 1, 1, 0, 0, 8, not product, 8 * product))
-
-    def run(
-        self, x: NDArray[Any], axis: int, out: NDArray[Any] | None = None,
-        y: NDArray[Any] | None = None, scale: float = 1.0, add: bool = False,
-    ) -> Any:  # fmt: skip
-        """Write or add ``scale · Ax`` to `out`, and return ``scale · yᵀAx`` in float64.
-
-        Either may be left out. The arrays are float32 or float64 with the same batch axes, and
-        `out` shares no memory with the others.
+        The rows are the weights and then the diagonals, of a symmetric G only the upper ones.
+        There is one lane, unless a sequence is `split` into four.
         """
-        if x.ndim == 1:
-            return self.sweep(x, y, out, None, scale, add)
-        if x.size and (x.ndim == 2 or (x.ndim == 3 and axis and x.shape[3 - axis] >= 4 * SIZE)):
-            # The commonest batches need no merging of axes.
-            tile = as_tile(x, axis)
-            sums = None if y is None else np.empty(tile.shape[::2])
-            other = tile if y is x else as_tile(y, axis)
-            self.sweep(tile, other, as_tile(out, axis), sums, scale, add)
-            return sums if sums is None or x.ndim == 3 else sums[0]
-        sums = None if y is None else np.zeros((*x.shape[:axis], 1, *x.shape[axis + 1 :]))
-        for tile, other, target, total in three_axes(axis, x, y, out, sums) if x.size else ():
-            row = None if total is None else total[:, 0]
-            self.sweep(tile, tile if y is x else other, target, row, scale, add)
-        return None if sums is None else sums.squeeze(axis)
+        if split not in self._tables:
+            *batch, _, stored = self.weights.shape
+            diagonals = np.ones((*batch, 1, stored)) if self.diagonals is None else self.diagonals
+            weights = self.weights[..., : max(self.left, self.right, 1) - 1, :]
+            rows = np.concatenate([weights, diagonals[..., self.lower * self.symmetric :, :]], -2)
+            halo, (length, pivot, equal) = self._frame.halo, self._frame.steps(split)
+            steps = np.arange(-2 * halo, length - equal + halo)
+            steps[pivot + 2 * halo + 1 :] += equal
+            index = steps[:, None] + length * np.arange(SIZE if split else 1)
+            if self.skip:
+                index = index % (stored + self.skip) if self.periodic else index
+                index -= np.clip(index - self.head, 0, self.skip)
+            table = rows.take(index, axis=-1, mode="wrap")
+            if not self.periodic:
+                table[..., (index < 0) | (index >= stored)] = 0
+            self._tables[split] = Constant(table.swapaxes(-2, -3))
+        return self._tables[split]
+
+    def plan(self, program: Program, on: Operands) -> None:
+        """Add the steps for this map. A batch of maps lines up with the axes just before `axis`."""
+        x, axis, out, y, sums, scale, add = on
+        own = y == x and self.symmetric and self.left == self.right
+        maps = (1,) * (axis + 2 - self.weights.ndim) + self.weights.shape[:-2]
+        maps += (1,) * (len(x.shape) - axis)
+        views = x, None if own else y, out, sums, View.packed(0, 0, maps, 1)
+        strides = [
+            [s * (n > 1) for s, n in zip(v.strides, v.shape, strict=True)] if v else [0] * len(maps)
+            for v in views
+        ]
+        axes = list(map(Axis, x.shape, zip(*strides, strict=True)))
+        along, sizes = axes.pop(axis), tuple(v.itemsize if v else 0 for v in views[:3])
+        routine, split, runs, starts = route(
+            self._frame, along, tuple(axes), sizes, own, bool(add and out)
+        )
+        table = self._table(split)
+        for start in starts:
+            places = []
+            for view, offset in zip(views[:4], start, strict=False):
+                places += (view.slot, view.offset + offset) if view else (0, 0)
+            program.add_routine(routine, places, (table, runs), start[4], scale * self.scale)

@@ -46,7 +46,7 @@ _arithmetic(operator.mul, "fmul")
 
 def _places(context: Any, builder: Any, kinds: Any, values: Any) -> tuple[Any, list[Any]]:
     """The stored vector's type, and a pointer to all of it or one to each of its values."""
-    item = context.get_value_type(kinds[0].dtype)
+    item = context.get_value_type(kinds[0])
     stored = ir.VectorType(item, SIZE)
     start = builder.inttoptr(values[1], ir.IntType(8).as_pointer())
     if kinds[2] == types.none:
@@ -55,7 +55,7 @@ def _places(context: Any, builder: Any, kinds: Any, values: Any) -> tuple[Any, l
     return stored, [builder.bitcast(place, item.as_pointer()) for place in (start, *others)]
 
 
-def _load(typing: Any, array: Any, address: Any, spread: Any) -> Any:
+def _load(typing: Any, kind: Any, address: Any, spread: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         stored, places = _places(context, builder, signature.args, values)
         vector = stored(None)
@@ -64,10 +64,10 @@ def _load(typing: Any, array: Any, address: Any, spread: Any) -> Any:
             vector = builder.insert_element(vector, value, _INDEX(k)) if places[1:] else value
         return builder.fpext(vector, _LLVM)
 
-    return _VECTOR(array, types.intp, spread), emit
+    return _VECTOR(kind, types.intp, spread), emit
 
 
-def _store(typing: Any, array: Any, address: Any, spread: Any, vector: Any) -> Any:
+def _store(typing: Any, kind: Any, address: Any, spread: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         stored, places = _places(context, builder, signature.args, values)
         vector = builder.fptrunc(values[3], stored)
@@ -75,7 +75,7 @@ def _store(typing: Any, array: Any, address: Any, spread: Any, vector: Any) -> A
             value = builder.extract_element(vector, _INDEX(k)) if places[1:] else vector
             builder.store(value, place, align=1)
 
-    return types.void(array, types.intp, spread, _VECTOR), emit
+    return types.void(kind, types.intp, spread, _VECTOR), emit
 
 
 def _pairs(context: Any, builder: Any, kinds: Any, values: Any) -> tuple[Any, list[Any]]:
@@ -89,7 +89,7 @@ def _shuffled(builder: Any, first: Any, second: Any, *order: int) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, len(order))(list(order)))
 
 
-def _load_two(typing: Any, array: Any, address: Any, spread: Any) -> Any:
+def _load_two(typing: Any, kind: Any, address: Any, spread: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         _, places = _pairs(context, builder, signature.args, values)
         pairs = [builder.load(place, align=1) for place in places]
@@ -98,10 +98,10 @@ def _load_two(typing: Any, array: Any, address: Any, spread: Any) -> Any:
         both = [_shuffled(builder, first, second, k, k + 4, k + 2, k + 6) for k in (0, 1)]
         return context.make_tuple(builder, signature.return_type, both)
 
-    return types.UniTuple(_VECTOR, 2)(array, types.intp, spread), emit
+    return types.UniTuple(_VECTOR, 2)(kind, types.intp, spread), emit
 
 
-def _store_two(typing: Any, array: Any, address: Any, spread: Any, first: Any, second: Any) -> Any:
+def _store_two(typing: Any, kind: Any, address: Any, spread: Any, first: Any, second: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         stored, places = _pairs(context, builder, signature.args, values)
         for k in 0, 1:
@@ -110,15 +110,7 @@ def _store_two(typing: Any, array: Any, address: Any, spread: Any, first: Any, s
             builder.store(_shuffled(builder, half, half, 0, 1), places[k], align=1)
             builder.store(_shuffled(builder, half, half, 2, 3), places[k + 2], align=1)
 
-    return types.void(array, types.intp, spread, _VECTOR, _VECTOR), emit
-
-
-def _address(typing: Any, array: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(array)(context, builder, values[0]).data
-        return builder.ptrtoint(data, context.get_value_type(types.intp))
-
-    return types.intp(array), emit
+    return types.void(kind, types.intp, spread, _VECTOR, _VECTOR), emit
 
 
 def _splat(typing: Any, value: Any) -> Any:
@@ -143,9 +135,8 @@ def _registers(typing: Any, count: Any) -> Any:
     return signature, lambda _, builder, __, values: builder.alloca(_LLVM, values[0])
 
 
-address: Callable[[Any], int] = intrinsic(_address)
-# The array gives only the dtype. The first value is at the address; the spread holds the bytes from
-# it to each of the other three, or is None if they are neighbours.
+# The kind is any number of the stored type. The first value is at the address; the spread holds the
+# bytes from it to each of the other three, or is None if they are neighbours.
 load: Callable[[Any, int, Any], Vector] = intrinsic(_load)
 store: Callable[[Any, int, Any, Vector], None] = intrinsic(_store)
 # The same for two positions that are neighbours in memory, in half the loads or stores.

@@ -2,10 +2,8 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from gramsym.errors import InputError
@@ -13,13 +11,12 @@ from gramsym.exact.factors import Entries
 from gramsym.kernels import portable
 from gramsym.kernels.entries import diagonals
 from gramsym.kernels.portable import Backend
+from gramsym.kernels.programs import Program
 from gramsym.kernels.stencil import Stencil
+from gramsym.kernels.views import Operands
 from gramsym.operators import assembly, tabulated
 from gramsym.operators.base import Array, Floats, Operator
 from gramsym.operators.forms import Form
-from gramsym.records import remembered
-
-_FLOAT = np.dtype(np.float64)
 
 
 @dataclass(eq=False, repr=False)
@@ -35,39 +32,8 @@ class Banded(Operator):
         positive = form.weight is None or bool((form.weight.coefficients >= 0).all())
         self._describe((form.rows.dim,), (form.rows.dim,), symmetric, symmetric and positive)
 
-    def _run(
-        self, x: NDArray[Any], axis: int, out: NDArray[Any] | None = None,
-        y: NDArray[Any] | None = None, scale: float = 1.0, add: bool = False,
-    ) -> Any:  # fmt: skip
-        halved = out is None and y is x and self.symmetric
-        return (self.stencil.triangle if halved else self.stencil).run(x, axis, out, y, scale, add)
-
-    # One plain vector is the commonest call, and its checks would take longer than a short product.
-
-    def apply(self, c: Array, axis: int = 0) -> Array:
-        """See `Operator.apply`."""
-        if type(c) is np.ndarray and c.dtype is _FLOAT and c.shape == self.row_shape and axis == 0:
-            (kernel, table, layout), out = self._product, np.empty(len(c))
-            kernel(c, None, out, None, table, layout, self.stencil.scale)
-            return out
-        return super().apply(c, axis)
-
-    def energy(self, c: Array, axis: int = 0) -> Array:
-        """See `Operator.energy`."""
-        plain = type(c) is np.ndarray and c.dtype is _FLOAT and c.shape == self.row_shape
-        if plain and axis == 0 and self.semidefinite:
-            kernel, table, layout = self._form
-            total = kernel(c, None, None, None, table, layout, self.stencil.scale)
-            return np.float64(0 if total < 0 else total)
-        return super().energy(c, axis)
-
-    @remembered
-    def _product(self) -> tuple[Any, ...]:
-        return self.stencil.line(product=True)
-
-    @remembered
-    def _form(self) -> tuple[Any, ...]:
-        return self.stencil.triangle.line(product=False)
+    def _plan(self, program: Program, on: Operands) -> None:
+        self.stencil.plan(program, on)
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
         return portable.product(be, self.stencil, x, axis)

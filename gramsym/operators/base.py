@@ -17,11 +17,14 @@ from gramsym.errors import InputError
 from gramsym.exact.factors import Entries
 from gramsym.operators import products
 from gramsym.operators.arrays import require_room
+from gramsym.operators.jobs import Planned
 from gramsym.rationals import rational
 from gramsym.records import untraced
 
 if TYPE_CHECKING:
     from gramsym.kernels.portable import Backend
+    from gramsym.kernels.programs import Program
+    from gramsym.kernels.views import Operands
 
 # A NumPy, PyTorch or JAX array, or anything that NumPy reads as one.
 Array: TypeAlias = Any
@@ -65,16 +68,14 @@ class Operator(LinearOperator):  # type: ignore[misc]
         self.symmetric, self.semidefinite = symmetric and rows == columns, semidefinite
         # Solvers, compiled functions and the transpose, each made on first use.
         self._kept: dict[Hashable, Any] = {}
+        self._plans: dict[Hashable, Planned] = {}
         self._handle = next(_HANDLES)
         BY_HANDLE[self._handle] = self
 
     # What each kind supplies. Arrays here are real, and axes are counted from the front.
 
-    def _run(
-        self, x: NDArray[Any], axis: int, out: NDArray[Any] | None = None,
-        y: NDArray[Any] | None = None, scale: float = 1.0, add: bool = False,
-    ) -> Any:  # fmt: skip
-        """Write or add ``scale · Ax`` to `out`, and return ``scale · yᵀAx``; as `Stencil.run`."""
+    def _plan(self, program: "Program", on: "Operands") -> None:
+        """Add the steps that carry out `on`."""
         raise NotImplementedError
 
     def _trace(self, be: "Backend", x: Array, axis: int) -> Array:
@@ -121,19 +122,19 @@ class Operator(LinearOperator):  # type: ignore[misc]
 
     def apply(self, c: Array, axis: int = 0) -> Array:
         """The product Qc; ``Q @ c`` is the same along axis 0."""
-        return products.apply(self, c, axis)
+        return products.evaluate(self, "apply", c, axis)[1]
 
     def energy(self, c: Array, axis: int = 0) -> Array:
         """cᵀQc for each spline in the batch; for complex c, the real part of cᴴQc."""
-        return products.energy(self, c, axis)
+        return products.evaluate(self, "energy", c, axis)[0]
 
     def gradient(self, c: Array, axis: int = 0) -> Array:
         """The energy's gradient (Q + Qᵀ)c, which is 2Qc for a symmetric Q."""
-        return products.gradient(self, c, axis)
+        return products.evaluate(self, "gradient", c, axis)[1]
 
     def energy_and_gradient(self, c: Array, axis: int = 0) -> tuple[Array, Array]:
         """`energy` and `gradient`, in one pass over the coefficients."""
-        return products.energy_and_gradient(self, c, axis)
+        return products.evaluate(self, "energy_and_gradient", c, axis)  # type: ignore[no-any-return]
 
     def inner(self, c: Array, d: Array, axis: int = 0) -> Array:
         """cᴴQd for each pair of splines; batch axes of length 1 broadcast."""
@@ -245,11 +246,13 @@ class Operator(LinearOperator):  # type: ignore[misc]
         return self + -other
 
     def __matmul__(self, c: Array) -> Array:
-        return self.dot(c) if isinstance(c, LinearOperator) else self.apply(c)
+        if isinstance(c, LinearOperator):
+            return self.dot(c)
+        return products.evaluate(self, "apply", c, 0)[1]
 
     def __rmatmul__(self, c: Array) -> Array:
         shaped = tuple(np.shape(c))[-len(self.row_shape) :] == self.row_shape
-        return products.apply(self.T, c, -len(self.row_shape) if shaped else -1)
+        return self.T.apply(c, -len(self.row_shape) if shaped else -1)
 
     def _matvec(self, x: NDArray[Any]) -> NDArray[Any]:
         shaped = np.asarray(x, np.result_type(x, np.float64)).reshape(

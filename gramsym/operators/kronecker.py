@@ -8,16 +8,16 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from gramsym.exact.factors import Entries
 from gramsym.kernels import portable
 from gramsym.kernels.portable import Backend
+from gramsym.kernels.programs import Program
+from gramsym.kernels.views import Operands
 from gramsym.operators.arrays import require_room
 from gramsym.operators.banded import Banded
-from gramsym.operators.base import Array, Floats, Operator
+from gramsym.operators.base import Array, Operator
 from gramsym.operators.sums import add_entries, is_symmetric
 
 Term: TypeAlias = tuple[Fraction, tuple[Operator, ...]]
@@ -25,9 +25,8 @@ Term: TypeAlias = tuple[Fraction, tuple[Operator, ...]]
 Tree: TypeAlias = "list[tuple[Operator, Tree | float]]"
 
 # Values in a slab that goes through all the later axes while it is in cache.
-SLAB = 2**15
-# Room for a slab's own temporaries.
-SLACK = 4 * SLAB
+
+SLAB = 2**13
 
 
 @dataclass(eq=False, repr=False)
@@ -43,26 +42,16 @@ class Kronecker(Operator):
         semidefinite = all(w >= 0 and all(f.semidefinite for f in fs) for w, fs in self.terms)
         self._describe(rows, columns, semidefinite or is_symmetric(self.expanded), semidefinite)
 
-    def _run(
-        self, x: NDArray[Any], axis: int, out: NDArray[Any] | None = None,
-        y: NDArray[Any] | None = None, scale: float = 1.0, add: bool = False,
-    ) -> Any:  # fmt: skip
-        size = x.size // max(x.shape[0], 1)
-        if axis and size > SLAB and len(x):
-            # One member of the batch at a time, so that temporaries are the size of one.
-            members = [[None] * len(x) if z is None else z for z in (out, y)]
-            sums = [
-                self._run(member, axis - 1, target, other, scale, add)
-                for member, target, other in zip(x, *members, strict=True)
-            ]
-            return None if y is None else np.array(sums)
-        # One allocation for all temporaries: many large ones would each fault in fresh pages.
-        ratio = math.prod(
-            max(r / c, 1) for r, c in zip(self.row_shape, self.column_shape, strict=True)
-        )
-        spare = np.empty(2 * math.ceil(x.size * ratio) + SLACK)
-        sums = _sweep(self._tree, self.row_shape, x, axis, out, y, scale, add, spare)
-        return None if y is None else sums.sum(tuple(range(axis, axis + len(self.row_shape) - 1)))
+    def _plan(self, program: Program, on: Operands) -> None:
+        shape = on.x.shape
+        axis = next((k for k in range(on.axis) if shape[k] > 1), None)
+        if axis is None or math.prod(shape) <= SLAB:
+            _sweep(program, self._tree, self.row_shape, on)
+            return
+        # A few members of the batch at a time, so that temporaries are the size of those.
+        count = _in_slab(shape, axis)
+        for start in range(0, shape[axis], count):
+            self._plan(program, on.cut(axis, start, count))
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
         return _trace(be, self._tree, x, axis)
@@ -124,47 +113,31 @@ def _group(terms: Sequence[Term]) -> Tree:
     return [(first, _group(rest)) for first, rest in groups.items()]
 
 
-def _carve(spare: Floats, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
-    """An array from the front of `spare` if it fits there, and what is left."""
-    size = math.prod(shape)
-    return (
-        (spare[:size].reshape(shape), spare[size:])
-        if size <= len(spare)
-        else (np.empty(shape), spare)
-    )
+def _in_slab(shape: tuple[int, ...], axis: int) -> int:
+    return max(SLAB * shape[axis] // math.prod(shape), 1)
 
 
-def _sweep(
-    tree: Tree, rows: tuple[int, ...], x: NDArray[Any], axis: int, out: NDArray[Any] | None,
-    y: NDArray[Any] | None, scale: float, add: bool, spare: NDArray[np.float64],
-) -> Any:  # fmt: skip
-    """`Operator._run` for a tree, with the form summed along `axis` only.
+def _sweep(program: Program, tree: Tree, rows: tuple[int, ...], on: Operands) -> None:
+    """`Operator._plan` for a tree.
 
     On the way in each axis takes its differences, and only on the way out is anything rounded by
     a Gram matrix. Terms with the same first factor share its passes.
     """
-    total: Any = 0
+    axis, top = on.axis, program.top
     for first, rest in tree:
         if isinstance(rest, float):
-            first._run(x, axis, out, None, scale * rest, add)
+            first._plan(program, on._replace(scale=on.scale * rest))
         else:
-            split = first.stencil if isinstance(first, Banded) else None
-            d, free = x, spare
+            split, d = first.stencil if isinstance(first, Banded) else None, on.x
             if split and split.right:
-                d, free = _carve(free, (*x.shape[:axis], split.start.rows, *x.shape[axis + 1 :]))
-                split.start.run(x, axis, d)
-            shape = *d.shape[: axis + 1], *rows[1:], *d.shape[axis + len(rows) :]
-            inner, free = _carve(free, shape)
-            planes = d.shape[axis]
-            step = max(SLAB * planes // max(d.size, 1), 1) if len(rows) > 2 else planes
-            for low in range(0, planes, step):
-                slab = (slice(None),) * axis + (slice(low, low + step),)
-                _sweep(rest, rows[1:], d[slab], axis + 1, inner[slab], None, 1.0, False, free)
-            last = split.finish.run if split else first._run
-            sums = last(inner, axis, out, y, scale, add)
-            total = total if y is None else total + sums
-        add = True
-    return total
+                d = program.scratch(d.resized(axis, split.start.rows))
+                split.start.plan(program, Operands(on.x, axis, d))
+            inner = program.scratch((*d.shape[: axis + 1], *rows[1:], *d.shape[axis + len(rows) :]))
+            count = _in_slab(d.shape, axis) if len(rows) > 2 else d.shape[axis]
+            for start in range(0, d.shape[axis], count):
+                _sweep(program, rest, rows[1:], Operands(d, axis + 1, inner).cut(axis, start, count))
+            (split.finish.plan if split else first._plan)(program, on._replace(x=inner))
+        on, program.top = on._replace(add=True), top
 
 
 def _trace(be: Backend, tree: "Tree | float", x: Array, axis: int) -> Array:

@@ -1,17 +1,20 @@
 """Products, forms and solves on users' arrays: any framework, dtype and batch shape.
 
 Each function checks its input, splits complex numbers into real parts, and hands those to the
-operator's kernels or to a framework's bridge.
+operator's kernels or to a framework's bridge. An array with a layout that has been through the
+checks before goes straight to its plan.
 """
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gramsym.errors import InputError
-from gramsym.operators.arrays import cast, locate, parts, working
+from gramsym.operators.arrays import cast, framework, locate, parts, working
+from gramsym.operators.jobs import Job, planned
 
 if TYPE_CHECKING:
     from gramsym.operators.base import Operator
@@ -35,11 +38,17 @@ def _give(z: Any, axis: int, shape: tuple[int, ...], dtype: Any, bridge: Any, fl
     return z if z.dtype is dtype else cast(z, dtype, bridge)
 
 
-def _by_parts(method: Any, op: "Operator", x: Any, bridge: Any, *options: Any) -> Any:
-    """A real linear map of a real or complex array."""
-    both = parts(x, bridge)
-    z = method(op, both[0], *options)
-    return z if len(both) == 1 else z + 1j * method(op, both[1], *options)
+def _joined(real: Any, imaginary: Any, bridge: Any) -> Any:
+    if bridge:
+        return real + 1j * imaginary
+    z = np.empty_like(real, np.result_type(real, np.complex64))
+    z.real, z.imag = real, imaginary
+    return z
+
+
+def _run(op: "Operator", job: Job, axis: int, bridge: Any, *arrays: Any) -> tuple[Any, Any]:
+    call: Any = partial(bridge.run, op, job, axis) if bridge else planned(op, job, axis, *arrays)
+    return call(*arrays)  # type: ignore[no-any-return]
 
 
 def require_square(op: "Operator", what: str) -> None:
@@ -51,94 +60,25 @@ def require_square(op: "Operator", what: str) -> None:
         )
 
 
-def blank(op: "Operator", x: NDArray[Any], axis: int) -> NDArray[Any]:
-    """Room for the product with `x`."""
-    if op.row_shape == op.column_shape:
-        return np.empty_like(x)
-    end = axis + len(op.column_shape)
-    return np.empty(x.shape[:axis] + op.row_shape + x.shape[end:], x.dtype)
-
-
-def apply(op: "Operator", c: Any, axis: int) -> Any:
-    """`Operator.apply`."""
+def evaluate(op: "Operator", job: Job, c: Any, axis: int) -> Any:
+    """Any job on one array."""
+    if type(c) is np.ndarray:
+        start = axis + c.ndim if axis < 0 else axis
+        if call := op._plans.get((job, start, c.shape, c.strides, c.dtype)):
+            return call(c)
+    elif (bridge := framework(c)) and (values := bridge.lend(c)) is not None:
+        total, out = evaluate(op, job, values, axis)
+        return bridge.adopt(total), bridge.adopt(out)
+    if job != "apply":
+        require_square(op, job)
     x, axis, dtype, bridge, flat = _take(c, axis, op.column_shape, "c")
-    if bridge:
-        out = _by_parts(bridge.product, op, x, bridge, axis)
-    else:
-        out = blank(op, x, axis)
-        if dtype.kind == "c":
-            op._run(x.real, axis, out.real)
-            op._run(x.imag, axis, out.imag)
-        else:
-            op._run(x, axis, out)
-    return _give(out, axis, op.row_shape, dtype, bridge, flat)
-
-
-def _at_least_zero(op: "Operator", total: Any) -> Any:
-    """Terms that cancel can leave a semidefinite form a rounding error below zero."""
-    if not op.semidefinite:
-        return total
-    return max(total, 0.0) if type(total) is float else np.maximum(total, 0.0)
-
-
-def real_energy(op: "Operator", x: NDArray[Any], axis: int) -> Any:
-    """The energy of a real NumPy array, in float64."""
-    return _at_least_zero(op, op._run(x, axis, None, x))
-
-
-def energy(op: "Operator", c: Any, axis: int) -> Any:
-    """`Operator.energy`."""
-    require_square(op, "energy")
-    x, axis, dtype, bridge, _ = _take(c, axis, op.column_shape, "c")
-    return cast(energy_of(op, x, axis, bridge), dtype, bridge)
-
-
-def energy_of(op: "Operator", x: Any, axis: int, bridge: Any) -> Any:
-    """The energy of a working array, real or complex."""
-    method, both = bridge.energy if bridge else real_energy, parts(x, bridge)
-    total = method(op, both[0], axis)
-    return total if len(both) == 1 else total + method(op, both[1], axis)
-
-
-def energy_and_slope(
-    op: "Operator", x: NDArray[Any], axis: int, out: NDArray[Any], with_energy: bool = True
-) -> Any:
-    """Write the gradient at a real NumPy array to `out`, and return the energy."""
-    scale = 2.0 if op.symmetric else 1.0
-    total = op._run(x, axis, out, x if with_energy else None, scale)
-    if not op.symmetric:
-        op.T._run(x, axis, out, add=True)
-    return _at_least_zero(op, total / scale) if with_energy else 0.0
-
-
-def _with_gradient(op: "Operator", c: Any, axis: int, with_energy: bool) -> tuple[Any, Any]:
-    require_square(op, "gradient")
-    x, start, dtype, bridge, flat = _take(c, axis, op.column_shape, "c")
-    if bridge and not bridge.shares_memory(x):
-        forward = apply(op, x, start)
-        out = forward + (forward if op.symmetric else apply(op.T, x, start))
-        total = energy(op, x, start) if with_energy else None
-    else:
-        values = bridge.host(x) if bridge else x
-        out = np.empty_like(values)
-        total = energy_and_slope(op, values.real, start, out.real, with_energy)
-        if values.dtype.kind == "c":
-            total = total + energy_and_slope(op, values.imag, start, out.imag, with_energy)
-        if bridge:
-            out = bridge.beside(out, x)
-            total = with_energy and bridge.beside(np.asarray(total, values.real.dtype), x)
-    total = cast(total, dtype, bridge) if with_energy else None
-    return total, _give(out, start, op.row_shape, dtype, bridge, flat)
-
-
-def gradient(op: "Operator", c: Any, axis: int) -> Any:
-    """`Operator.gradient`."""
-    return _with_gradient(op, c, axis, False)[1]
-
-
-def energy_and_gradient(op: "Operator", c: Any, axis: int) -> tuple[Any, Any]:
-    """`Operator.energy_and_gradient`."""
-    return _with_gradient(op, c, axis, True)
+    (total, out), *imaginary = [_run(op, job, axis, bridge, part) for part in parts(x, bridge)]
+    if total is not None:
+        total = cast(total + imaginary[0][0] if imaginary else total, dtype, bridge)
+    if out is not None:
+        out = _joined(out, imaginary[0][1], bridge) if imaginary else out
+        out = _give(out, axis, op.row_shape, dtype, bridge, flat)
+    return total, out
 
 
 def _matched(
@@ -165,6 +105,15 @@ def _matched(
 
 def inner(op: "Operator", c: Any, d: Any, axis: int) -> Any:
     """`Operator.inner`."""
+    if type(c) is type(d) is np.ndarray:
+        start = axis + d.ndim if axis < 0 else axis
+        key = "inner", start, d.shape, d.strides, d.dtype, c.shape, c.strides, c.dtype
+        if call := op._plans.get(key):
+            return call(d, c)[0]
+    elif type(c) is type(d) and (bridge := framework(c)):
+        left, right = bridge.lend(c), bridge.lend(d)
+        if left is not None and right is not None:
+            return bridge.adopt(inner(op, left, right, axis))
     y, _, y_dtype, y_bridge, _ = _take(c, axis, op.row_shape, "c")
     x, axis, dtype, bridge, _ = _take(d, axis, op.column_shape, "d")
     if y_bridge is not bridge:
@@ -175,7 +124,7 @@ def inner(op: "Operator", c: Any, d: Any, axis: int) -> Any:
         y, x, dtype = _matched(op, y, x, (y_dtype, dtype), axis, bridge)
 
     def form(left: Any, right: Any) -> Any:
-        return bridge.form(op, left, right, axis) if bridge else op._run(right, axis, None, left)
+        return _run(op, "inner", axis, bridge, right, left)[0]
 
     if len(parts(x, bridge)) == 1:
         return cast(form(y, x), dtype, bridge)
@@ -198,7 +147,12 @@ def solve_real(op: "Operator", b: NDArray[Any], axis: int, pseudo: bool) -> NDAr
 
 def solve(op: "Operator", b: Any, axis: int, pseudo: bool) -> Any:
     """`Operator.solve`."""
+    if type(b) is not np.ndarray and (bridge := framework(b)):
+        values = bridge.lend(b)
+        if values is not None:
+            return bridge.adopt(solve(op, values, axis, pseudo))
     x, axis, dtype, bridge, flat = _take(b, axis, op.row_shape, "b")
     method = bridge.solve if bridge else solve_real
-    z = _by_parts(method, op, x, bridge, axis, pseudo)
+    z, *imaginary = [method(op, part, axis, pseudo) for part in parts(x, bridge)]
+    z = _joined(z, *imaginary, bridge) if imaginary else z
     return _give(z, axis, op.column_shape, dtype, bridge, flat)

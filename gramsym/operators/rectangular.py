@@ -11,30 +11,14 @@ from scipy.sparse import csr_array
 from gramsym.exact.factors import Entries
 from gramsym.kernels import portable
 from gramsym.kernels.portable import Backend
+from gramsym.kernels.programs import Program
 from gramsym.kernels.stencil import Stencil
+from gramsym.kernels.views import Operands, View
 from gramsym.operators import assembly
 from gramsym.operators.banded import difference_matrix
 from gramsym.operators.base import BY_HANDLE, Array, Operator
 from gramsym.operators.forms import Form
 from gramsym.records import untraced
-
-
-class Staged(Operator):
-    """An operator that works out its product in fresh float64 arrays."""
-
-    def _product(self, x: NDArray[Any], axis: int) -> NDArray[Any]:
-        raise NotImplementedError
-
-    def _run(
-        self, x: NDArray[Any], axis: int, out: NDArray[Any] | None = None,
-        y: NDArray[Any] | None = None, scale: float = 1.0, add: bool = False,
-    ) -> Any:  # fmt: skip
-        product = self._product(x, axis)
-        if scale != 1:
-            product *= scale
-        if out is not None:
-            out[...] = out + product if add else product
-        return None if y is None else (y * product).sum(axis)
 
 
 @untraced
@@ -49,11 +33,14 @@ def _prepare_triples(handle: int) -> None:
         )
 
 
-class Sparse(Staged):
+class Sparse(Operator):
     """An operator held as a CSR matrix."""
 
     def _hold(self, matrix: csr_array) -> None:
         self._matrix, self._size = matrix, matrix.shape[0]
+
+    def _plan(self, program: Program, on: Operands) -> None:
+        program.add_function(self._product, on)
 
     def _product(self, x: NDArray[Any], axis: int) -> NDArray[Any]:
         if x.ndim == 1:
@@ -87,10 +74,12 @@ class Stored(Sparse):
         return Stored(self.matrix.T.tocsr())
 
 
-def through(stencil: Stencil, x: NDArray[Any], axis: int) -> NDArray[Any]:
-    """A stencil's product, in a fresh float64 array."""
-    out = np.empty((*x.shape[:axis], stencil.rows, *x.shape[axis + 1 :]))
-    stencil.run(x, axis, out)
+def _through(program: Program, stencil: Stencil, x: View, axis: int) -> View:
+    """`x` after a stencil's differences, if it takes any."""
+    if not stencil.right:
+        return x
+    out = program.scratch(x.resized(axis, stencil.rows))
+    stencil.plan(program, Operands(x, axis, out))
     return out
 
 
@@ -99,8 +88,10 @@ class Differenced(Sparse):
 
     _right: Stencil
 
-    def _product(self, x: NDArray[Any], axis: int) -> NDArray[Any]:
-        return super()._product(through(self._right, x, axis) if self._right.right else x, axis)
+    def _plan(self, program: Program, on: Operands) -> None:
+        top = program.top
+        super()._plan(program, on._replace(x=_through(program, self._right, on.x, on.axis)))
+        program.top = top
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
         return super()._trace(be, portable.product(be, self._right, x, axis), axis)
@@ -123,18 +114,14 @@ class Cross(Differenced):
         self._back = replace(left, rows=left.columns, columns=left.rows, left=left.right, right=0)
         self._describe((self.form.rows.dim,), (self.form.columns.dim,), False, False)
 
-    def _product(self, x: NDArray[Any], axis: int) -> NDArray[Any]:
-        g = super()._product(x, axis)
-        return through(self._back, g, axis) if self.form.a else g
-
-    def _run(
-        self, x: NDArray[Any], axis: int, out: NDArray[Any] | None = None,
-        y: NDArray[Any] | None = None, scale: float = 1.0, add: bool = False,
-    ) -> Any:  # fmt: skip
-        if out is not None or y is None:
-            return super()._run(x, axis, out, y, scale, add)
-        u = through(self._left, y, axis)
-        return scale * (u * super()._product(x, axis)).sum(axis)
+    def _plan(self, program: Program, on: Operands) -> None:
+        if not self.form.a:
+            super()._plan(program, on)
+            return
+        top, g = program.top, program.scratch(on.x.resized(on.axis, self._size))
+        super()._plan(program, Operands(on.x, on.axis, g))
+        self._back.plan(program, on._replace(x=g))
+        program.top = top
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
         return portable.product(be, self._back, super()._trace(be, x, axis), axis)

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from gramsym.exact.factors import Entries
 from gramsym.kernels.portable import Backend
+from gramsym.kernels.programs import Program
+from gramsym.kernels.views import Operands
 from gramsym.operators.base import Array, Floats, Operator
 from gramsym.operators.forms import Form
 
@@ -30,15 +30,9 @@ class Sum(Operator):
         symmetric = semidefinite or is_symmetric((w, (leaf,)) for w, leaf in self._leaves())
         self._describe(first.row_shape, first.column_shape, symmetric, semidefinite)
 
-    def _run(
-        self, x: NDArray[Any], axis: int, out: NDArray[Any] | None = None,
-        y: NDArray[Any] | None = None, scale: float = 1.0, add: bool = False,
-    ) -> Any:  # fmt: skip
-        total = None
-        for weight, term in self._floats:
-            value = term._run(x, axis, out, y, scale * weight, add)
-            total, add = value if total is None else total + value, True
-        return total
+    def _plan(self, program: Program, on: Operands) -> None:
+        for k, (weight, term) in enumerate(self._floats):
+            term._plan(program, on._replace(scale=on.scale * weight, add=on.add or k > 0))
 
     def _trace(self, be: Backend, x: Array, axis: int) -> Array:
         return sum(weight * term._trace(be, x, axis) for weight, term in self._floats)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.linalg import cholesky_banded
 
-from gramsym.kernels.corrections import residual_kernel
 from gramsym.kernels.nodes import products_kernel
+from gramsym.kernels.residuals import residual_kernel
 from gramsym.kernels.rotations import rotations_kernel
 from gramsym.operators.assembly import mass_band
 from gramsym.operators.quadrature import Pieces, shared_pieces

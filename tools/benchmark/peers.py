@@ -10,6 +10,7 @@ from scipy import ndimage
 import gramsym as gs
 
 Product = Callable[[Any], Any]
+MAX_DENSE = 2000
 
 
 def uneven(degree: int, cells: int, ends: str, rng: np.random.Generator) -> gs.Space:
@@ -30,11 +31,21 @@ def along(matrix: Any, axis: int) -> Product:
     return product
 
 
+def dense(matrix: Any, ndim: int, axis: int) -> Product:
+    """A dense matrix of any framework, along one of the last two axes."""
+    if ndim > 1 and axis == ndim - 1:
+        transposed = matrix.T
+        return lambda c: c @ transposed
+    return matrix.__matmul__
+
+
 def products(space: gs.Space, derivative: int, c: Any, axis: int = 0) -> dict[str, Product]:
-    """Sparse products, and on a uniform grid convolutions with their ends put right."""
+    """Matrix products, and on a uniform grid convolutions with their ends put right."""
     p, n = space.degree, space.dim
     matrix = gs.gram(space, derivative).tosparse().astype(c.dtype)
     found = {"CSR": along(matrix, axis)}
+    if n <= MAX_DENSE:
+        found["dense"] = dense(matrix.toarray(), c.ndim, axis)
     if n > 2 * p:
         found["DIA"] = along(matrix.todia(), axis)
     if not space.spacing or n <= 6 * p:

@@ -1,9 +1,11 @@
 """Seeded random shapes, degrees, ends, precisions and frameworks, that nobody tuned to."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
+import frameworks
 import jax
 import lines
 import numpy as np
@@ -43,7 +45,7 @@ def _from_product(method: str, product: Any, c: Any, d: Any, axis: int) -> Any:
 def _native_products(
     xp: Any, op: gs.Operator, space: gs.Space, like: Any, axis: int
 ) -> dict[str, Any]:
-    """Products that a framework can differentiate: shifted diagonals, and a dense matrix."""
+    """Products that a framework can differentiate: shifted diagonals, and matrices."""
     p, n, matrix = space.degree, space.dim, op.tosparse()
     rows = np.arange(n)
     reach = range(-p, p + 1) if n > 2 * p else range(n)
@@ -51,26 +53,26 @@ def _native_products(
     bands = {
         k: xp.asarray(matrix[rows, (rows + k) % n].reshape(shape), dtype=like.dtype) for k in reach
     }
+
+    def cut(c: Any, start: int, count: int) -> Any:
+        return c[(slice(None),) * axis + (slice(start, start + count),)]
+
+    def sliced(c: Any) -> Any:
+        wrapped = xp.concatenate([cut(c, n - p, p), c, cut(c, 0, p)], axis) if p else c
+        return reduce(add, (band * cut(wrapped, p + k, n) for k, band in bands.items()))
+
     found = {"rolled diagonals": lambda c: sum(b * xp.roll(c, -k, axis) for k, b in bands.items())}
-    if n <= 2000:
-        dense = xp.asarray(matrix.toarray(), dtype=like.dtype)
-        found["dense"] = lambda c: xp.moveaxis(xp.moveaxis(c, axis, -1) @ dense, -1, axis)
-    return found
+    if n > 2 * p:
+        found["sliced diagonals"] = sliced
+    return found | frameworks.matrices(xp, matrix, like, axis)
 
 
 def _through_numpy(work: Work, convert: Any) -> Any:
     return convert(work())
 
 
-def _jitted(function: Any, *arrays: Any) -> Work:
-    compiled = jax.jit(function)
-    return lambda: jax.block_until_ready(compiled(*arrays))
-
-
 def wide(rng: np.random.Generator) -> Iterator[Case]:
     """Every method through every framework, in turn; all else is drawn at random."""
-    torch.set_num_threads(1)
-    jax.config.update("jax_enable_x64", True)
     for draw in range(DRAWS):
         method, kind = METHODS[draw % 6], KINDS[draw // 6 % 4]
         p, ends, even = int(rng.integers(10)), str(rng.choice(lines.ENDS)), rng.random() < 0.6
@@ -82,11 +84,11 @@ def wide(rng: np.random.Generator) -> Iterator[Case]:
         space = gs.Space.uniform(p, cells, ends) if even else peers.uneven(p, cells, ends, rng)
         op = gs.gram(space, 0) + gs.gram(space, r) if method == "solve" else gs.gram(space, r)
         plain = rng.normal(size=(2, *shape)).astype(dtype)
-        convert = {"NumPy": np.asarray, "PyTorch": torch.as_tensor, "JAX": jax.numpy.asarray}[kind]
+        convert = frameworks.CONVERT[kind]
         c, d = map(convert, plain)
         arrays = (d, c) if method == "inner" else (c,)
         call = partial(getattr(op, method), axis=axis)
-        ours = _jitted(call, *arrays) if kind == "JAX" else partial(call, *arrays)
+        ours = frameworks.jitted(call, *arrays) if kind == "JAX" else partial(call, *arrays)
 
         if method == "solve":
             found = lines.solve_peer(op, space, plain[0], axis)
@@ -98,7 +100,7 @@ def wide(rng: np.random.Generator) -> Iterator[Case]:
                 found = _native_products(
                     torch if kind == "PyTorch" else jax.numpy, op, space, c, axis
                 )
-            bind = _jitted if kind == "JAX" else partial
+            bind = frameworks.jitted if kind == "JAX" else partial
             works = {
                 name: bind(partial(_from_product, method, product, axis=axis), c, d)
                 for name, product in found.items()
@@ -106,4 +108,4 @@ def wide(rng: np.random.Generator) -> Iterator[Case]:
         grid = "uniform" if space.spacing else "uneven"
         name = f"{kind} {method}, p={p} r={r} {grid} {ends}, {dtype} {shape} axis {axis}"
         target = 2 if plain[0].size >= 10**4 else 1
-        yield Case(name, ours, works, target, plain[0].copy, copy_suffices=True)
+        yield Case(name, ours, works, target, frameworks.copying(c), copy_suffices=True)

@@ -1,8 +1,8 @@
-"""JAX arrays: the array form, compiled once for each operator and axis."""
+"""JAX arrays: each job compiled once, from the array form or as a call to the fused kernels."""
 
-import math
 import sys
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 from typing import cast as assume
 
@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from gramsym.kernels.portable import Backend
 from gramsym.operators.base import Operator
-from gramsym.operators.products import solve_real
+from gramsym.operators.frameworks import jax_host
+from gramsym.operators.jobs import Job, has_array, has_form, traced
 
 xp = jnp
 is_complex = jnp.iscomplexobj
@@ -40,7 +41,7 @@ def cast(x: Array, dtype: Any) -> Array:
 
 
 def at_least_zero(x: Array) -> Array:
-    """`x` with negative values raised to 0, and its derivatives as they were."""
+    """See `Backend`."""
     return x - jnp.minimum(jax.lax.stop_gradient(x), 0)
 
 
@@ -57,9 +58,8 @@ def host(x: Array) -> NDArray[Any]:
     return np.asarray(x)
 
 
-def shares_memory(x: Array) -> bool:
-    """Whether NumPy can stand in for the framework on `x`: never, or sharding would be lost."""
-    return False
+def lend(x: Array) -> None:
+    """NumPy never stands in for the framework, or sharding and tracing would be lost."""
 
 
 def constant(values: Any, like: Array) -> Array:
@@ -82,70 +82,46 @@ def add_at(x: Array, index: Array, size: int) -> Array:
     return jnp.zeros_like(x, shape=(*x.shape[:-1], size)).at[..., index].add(x)
 
 
-def _jitted(op: Operator, key: Hashable, function: Callable[..., Any]) -> Any:
+def _jitted(op: Operator, key: Hashable, function: Callable[..., Any], *options: Any) -> Any:
     if key not in op._kept:
-        op._kept[key] = jax.jit(function)
+        op._kept[key] = jax.jit(partial(function, op, *options))
     return op._kept[key]
 
 
-def product(op: Operator, x: Array, axis: int) -> Any:
-    """Ax for a real array."""
-    return _jitted(op, ("product", axis), lambda x: op._trace(_SELF, x, axis))(x)
+def _job(op: Operator, job: Job, axis: int, *arrays: Array) -> Any:
+    array_form = partial(traced, _SELF)
+
+    def plain(*arrays: Array) -> Any:
+        if jax_host.pays(*arrays):
+            return jax_host.run(op, job, axis, arrays, array_form)
+        return array_form(op, job, axis, *arrays)
+
+    def tangent(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Any, Any]:
+        # The known gradient takes far fewer passes than the one that JAX would work out.
+        if job == "inner":
+            results = _job(op, job, axis, *primals)
+            sides = zip((op.T, op), primals[::-1], strict=True)
+            slopes = [_job(side, "apply", axis, z)[1] for side, z in sides]
+        else:
+            total, slope = _job(op, "energy_and_gradient", axis, *primals)
+            results, slopes = (total, slope if has_array(job) else None), [slope]
+        axes = tuple(range(axis, axis + len(op.row_shape)))
+        change = sum((slope * z).sum(axes) for slope, z in zip(slopes, tangents, strict=True))
+        return results, (change, _job(op, "gradient", axis, *tangents)[1] if has_array(job) else None)
+
+    if not has_form(job):
+        return plain(*arrays)
+    function = jax.custom_jvp(plain)
+    function.defjvp(tangent)
+    return function(*arrays)
 
 
-def form(op: Operator, y: Array, x: Array, axis: int) -> Any:
-    """yᵀAx for real arrays."""
-    return _jitted(op, ("form", axis), lambda y, x: op._trace_form(_SELF, y, x, axis))(y, x)
-
-
-def energy(op: Operator, x: Array, axis: int) -> Any:
-    """xᵀAx for a real array, not negative if A is semidefinite."""
-
-    def plain(x: Array) -> Any:
-        total = op._trace_form(_SELF, x, x, axis)
-        return jnp.maximum(total, 0) if op.semidefinite else total
-
-    def tangent(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Any, Any]:
-        # XLA fuses the known gradient far better than the one that it would work out.
-        slope = op._trace(_SELF, primals[0], axis)
-        slope += slope if op.symmetric else op.T._trace(_SELF, primals[0], axis)
-        return plain(*primals), (slope * tangents[0]).sum(
-            tuple(range(axis, axis + len(op.row_shape)))
-        )
-
-    def value(x: Array) -> Any:
-        function = jax.custom_jvp(plain)
-        function.defjvp(tangent)
-        return function(x)
-
-    return _jitted(op, ("energy", axis), value)(x)
+def run(op: Operator, job: Job, axis: int, *arrays: Array) -> Any:
+    """A job on real arrays."""
+    return _jitted(op, (job, axis), _job, job, axis)(*arrays)
 
 
 def solve(op: Operator, b: Array, axis: int, pseudo: bool) -> Any:
-    """A⁻¹b for a real array. It runs on the host, in float64."""
+    """A⁻¹b for a real array."""
     op._solver(pseudo)  # Raise here, where the error keeps its type.
-    before, after = b.shape[:axis], b.shape[axis + len(op.row_shape) :]
-    # JAX differentiates square solves only, so a rectangular one is padded with zeros.
-    size = max(op.shape)
-
-    def on_host(transposed: bool) -> Callable[[Any, Array], Array]:
-        def callback(x: NDArray[Any]) -> NDArray[Any]:
-            side = op.T if transposed else op
-            loads = np.asarray(x)[..., : side.shape[0]].reshape(-1, *side.row_shape)
-            out = np.zeros((len(loads), size), x.dtype)
-            out[:, : side.shape[1]] = solve_real(side, loads, 1, pseudo).reshape(-1, side.shape[1])
-            return out.reshape(x.shape)
-
-        def call(_: Any, x: Array) -> Any:
-            result = jax.ShapeDtypeStruct(x.shape, x.dtype)
-            return jax.pure_callback(callback, result, x, vmap_method="expand_dims")
-
-        return call
-
-    def run(rows: Array) -> Any:
-        # The product serves only to differentiate the matrix, which is constant.
-        return jax.lax.custom_linear_solve(lambda x: x, rows, on_host(False), on_host(True))
-
-    rows = b.reshape(math.prod(before), op.shape[0], math.prod(after)).swapaxes(1, 2)
-    z = _jitted(op, ("solve", pseudo), run)(pad(rows, 0, size - op.shape[0]))
-    return z[..., : op.shape[1]].swapaxes(1, 2).reshape(*before, *op.column_shape, *after)
+    return _jitted(op, ("solve", axis, pseudo), jax_host.solve, axis, pseudo)(b)

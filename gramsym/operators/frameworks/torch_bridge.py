@@ -9,12 +9,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.autograd.forward_ad import unpack_dual
+from torch._C import _are_functorch_transforms_active, _is_tracing, _len_torch_dispatch_stack
+from torch._C._functorch import is_legacy_batchedtensor
+from torch.autograd import forward_ad
+from torch.compiler import is_compiling
 
 from gramsym.kernels.portable import Backend
+from gramsym.operators.arrays import BRIDGES
 from gramsym.operators.base import Operator
-from gramsym.operators.frameworks import torch_solve
-from gramsym.operators.products import blank, energy_and_slope, real_energy
+from gramsym.operators.frameworks.torch_solve import solve as solve
+from gramsym.operators.jobs import Job, has_array, has_form, planned, traced
 
 xp = torch
 is_complex = torch.is_complex
@@ -23,12 +27,14 @@ moveaxis, concatenate = torch.movedim, torch.cat
 
 _SELF = assume(Backend, sys.modules[__name__])
 _OWN = Tensor, torch.nn.Parameter
+_FLOATS = torch.float32, torch.float64
+BRIDGES.update(dict.fromkeys(_OWN, _SELF))
 _CONSTANTS: dict[tuple[int, torch.device, torch.dtype], Tensor] = {}
 
 
 def working(x: Tensor) -> tuple[Tensor, torch.dtype]:
     """`x` in at least single precision, and the dtype of results."""
-    if (dtype := x.dtype) in (torch.float32, torch.float64):
+    if (dtype := x.dtype) in _FLOATS:
         return x, dtype
     dtype = x.dtype if x.is_floating_point() or x.is_complex() else torch.get_default_dtype()
     return convert(x, dtype if dtype.itemsize >= 4 else torch.float32), dtype
@@ -45,32 +51,36 @@ def cast(x: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def at_least_zero(x: Tensor) -> Tensor:
-    """`x` with negative values raised to 0, and its derivatives as they were."""
+    """See `Backend`."""
     return x - x.detach().clamp(max=0)
 
 
 def _transformed() -> bool:
-    return torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active()
+    return is_compiling() or _are_functorch_transforms_active()
 
 
 def readable(x: Tensor) -> bool:
-    """Whether `x` has values that can be looked at now."""
-    return (
-        not _transformed()
-        and type(x) in _OWN
-        and not (x.is_meta or torch._C._functorch.is_legacy_batchedtensor(x))
-        and not torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+    """Whether `x` has values that can be looked at now, with nothing recording what is done."""
+    return not (
+        _transformed()
+        or type(x) not in _OWN
+        or x.is_meta
+        or is_legacy_batchedtensor(x)
+        or _is_tracing()
+        or _len_torch_dispatch_stack()
     )
 
 
 def _plain(x: Tensor) -> bool:
-    return readable(x) and x.is_cpu and unpack_dual(x).tangent is None
+    if not (readable(x) and x.is_cpu):
+        return False
+    return forward_ad._current_level < 0 or forward_ad.unpack_dual(x).tangent is None
 
 
 def fixed(x: Any) -> bool:
     """Whether `x` is on the host, and no derivative with respect to it is wanted."""
     if not isinstance(x, Tensor):
-        return not torch.compiler.is_compiling()
+        return not is_compiling()
     return _plain(x) and not _tracked(x)
 
 
@@ -79,9 +89,18 @@ def host(x: Tensor) -> NDArray[Any]:
     return x.numpy(force=True)
 
 
-def shares_memory(x: Tensor) -> bool:
-    """Whether NumPy can stand in for the framework on `x`; `beside` then takes results back."""
-    return fixed(x)
+def lend(x: Tensor) -> NDArray[Any] | None:
+    """The memory of `x`, if NumPy can stand in for the framework on it."""
+    if x.dtype in _FLOATS and not (x.requires_grad and torch.is_grad_enabled()) and _plain(x):
+        return x.numpy(force=True)
+    return None
+
+
+def adopt(result: Any) -> Any:
+    """A NumPy result, or None, as a tensor."""
+    if type(result) is np.ndarray:
+        return torch.from_numpy(result)
+    return None if result is None else torch.from_numpy(np.array(result))
 
 
 def constant(values: Any, like: Tensor) -> Tensor:
@@ -116,32 +135,21 @@ def add_at(x: Tensor, index: Tensor, size: int) -> Tensor:
     return x.new_zeros((*x.shape[:-1], size)).index_add(-1, index, x)
 
 
-def _product(x: Tensor, op: Operator, axis: int) -> Tensor:
-    values = host(x)
-    out = blank(op, values, axis)
-    op._run(values, axis, out)
-    return torch.from_numpy(out)
+def _fused(op: Operator, job: Job, axis: int, *tensors: Tensor) -> tuple[Any, Any]:
+    arrays = [*map(host, tensors)]
+    return planned(op, job, axis, *arrays)(*arrays)
 
 
-def _inner(y: Tensor, x: Tensor, op: Operator, axis: int) -> Tensor:
-    values = host(x)
-    return _tensor(op._run(values, axis, None, host(y)), values)
-
-
-class _Product(torch.autograd.Function):
+class _Linear(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, op: Operator, axis: int) -> Tensor:
-        ctx.call = op, axis
-        return _product(x, op, axis)
+    def forward(ctx: Any, x: Tensor, op: Operator, job: Job, axis: int) -> Any:
+        ctx.call = op, job, axis
+        return adopt(_fused(op, job, axis, x)[1])
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
-        op, axis = ctx.call
-        return product(op.T, grad, axis), None, None
-
-
-def _tensor(total: Any, like: NDArray[Any]) -> Tensor:
-    return torch.from_numpy(np.asarray(total, like.dtype))
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
+        op, job, axis = ctx.call
+        return run(op.T, job, axis, grad)[1], None, None, None
 
 
 def _spread(grad: Tensor, op: Operator, axis: int) -> Tensor:
@@ -151,13 +159,11 @@ def _spread(grad: Tensor, op: Operator, axis: int) -> Tensor:
 
 class _Energy(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, op: Operator, axis: int) -> Tensor:
-        values = host(x)
-        slope = np.empty_like(values)
-        total = energy_and_slope(op, values, axis, slope)
-        ctx.call, ctx.slope = (op, axis), slope
+    def forward(ctx: Any, x: Tensor, op: Operator, axis: int) -> Any:
+        total, ctx.slope = _fused(op, "energy_and_gradient", axis, x)
+        ctx.call = op, axis
         ctx.save_for_backward(x)
-        return _tensor(total, values)
+        return adopt(total)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
@@ -175,50 +181,32 @@ class _Energy(torch.autograd.Function):
 
 class _Inner(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, y: Tensor, x: Tensor, op: Operator, axis: int) -> Tensor:
+    def forward(ctx: Any, y: Tensor, x: Tensor, op: Operator, axis: int) -> Any:
         ctx.call = op, axis
         ctx.save_for_backward(y, x)
-        return _inner(y, x, op, axis)
+        return adopt(_fused(op, "inner", axis, x, y)[0])
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (op, axis), (y, x) = ctx.call, ctx.saved_tensors
         grad, (for_y, for_x, _, _) = _spread(grad, op, axis), ctx.needs_input_grad
-        left = grad * product(op, x, axis) if for_y else None
-        return left, grad * product(op.T, y, axis) if for_x else None, None, None
+        left = grad * run(op, "apply", axis, x)[1] if for_y else None
+        return left, grad * run(op.T, "apply", axis, y)[1] if for_x else None, None, None
 
 
 def _tracked(x: Tensor) -> bool:
     return x.requires_grad and torch.is_grad_enabled()
 
 
-def product(op: Operator, x: Tensor, axis: int) -> Any:
-    """Ax for a real tensor."""
-    if not _plain(x):
-        return op._trace(_SELF, x, axis)
-    return _Product.apply(x, op, axis) if _tracked(x) else _product(x, op, axis)
-
-
-def form(op: Operator, y: Tensor, x: Tensor, axis: int) -> Any:
-    """yᵀAx for real tensors."""
-    if not (_plain(x) and _plain(y)):
-        return op._trace_form(_SELF, y, x, axis)
-    return (_Inner.apply if _tracked(x) or _tracked(y) else _inner)(y, x, op, axis)
-
-
-def solve(op: Operator, b: Tensor, axis: int, pseudo: bool) -> Any:
-    """A⁻¹b for a real tensor."""
-    if fixed(b):
-        return torch_solve.on_host(b, op, axis, pseudo)
-    return torch_solve.solve(op, b, axis, pseudo)
-
-
-def energy(op: Operator, x: Tensor, axis: int) -> Any:
-    """xᵀAx for a real tensor, not negative if A is semidefinite."""
-    if not _plain(x):
-        total = op._trace_form(_SELF, x, x, axis)
-        return at_least_zero(total) if op.semidefinite else total
-    if _tracked(x):
-        return _Energy.apply(x, op, axis)
-    values = host(x)
-    return _tensor(real_energy(op, values, axis), values)
+def run(op: Operator, job: Job, axis: int, *tensors: Tensor) -> Any:
+    """A job on real tensors."""
+    if not all(map(_plain, tensors)):
+        return traced(_SELF, op, job, axis, *tensors)
+    if not any(map(_tracked, tensors)):
+        return tuple(map(adopt, _fused(op, job, axis, *tensors)))
+    x = tensors[0]
+    if job == "inner":
+        return _Inner.apply(tensors[1], x, op, axis), None
+    total = _Energy.apply(x, op, axis) if has_form(job) else None
+    linear = "apply" if job == "apply" else "gradient"
+    return total, _Linear.apply(x, op, linear, axis) if has_array(job) else None

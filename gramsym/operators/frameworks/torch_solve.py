@@ -9,7 +9,7 @@ from gramsym.operators.base import BY_HANDLE, Operator
 from gramsym.operators.products import solve_real
 
 
-def on_host(b: Tensor, op: Operator, axis: int, pseudo: bool) -> Tensor:
+def _on_host(b: Tensor, op: Operator, axis: int, pseudo: bool) -> Tensor:
     """The solve itself, unseen by autograd."""
     return torch.from_numpy(solve_real(op, b.numpy(force=True), axis, pseudo)).to(b.device)
 
@@ -17,7 +17,7 @@ def on_host(b: Tensor, op: Operator, axis: int, pseudo: bool) -> Tensor:
 class _Solve(torch.autograd.Function):
     @staticmethod
     def forward(b: Tensor, op: Operator, axis: int, pseudo: bool) -> Tensor:
-        return on_host(b, op, axis, pseudo)
+        return _on_host(b, op, axis, pseudo)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -41,7 +41,7 @@ class _Solve(torch.autograd.Function):
 @torch.library.custom_op("gramsym::solve", mutates_args=())
 def _compiled(b: Tensor, handle: int, transposed: bool, axis: int, pseudo: bool) -> Tensor:
     op = BY_HANDLE[handle]
-    return on_host(b, op.T if transposed else op, axis, pseudo).contiguous()
+    return _on_host(b, op.T if transposed else op, axis, pseudo).contiguous()
 
 
 @_compiled.register_fake

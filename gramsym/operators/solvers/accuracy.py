@@ -8,7 +8,6 @@ import numpy as np
 from gramsym.errors import IllConditionedError
 from gramsym.operators.banded import Banded
 from gramsym.operators.base import Floats, Operator
-from gramsym.operators.products import apply
 
 # Error estimates are rough, so they must be a tenth of the 1e-8 that is promised.
 TOLERANCE = 1e-9
@@ -60,7 +59,7 @@ def refine(op: Operator, approximate: Callable[[Floats], Floats], b: Floats) -> 
     with np.errstate(invalid="ignore"):
         z, previous = approximate(b), np.inf
         for _ in range(30):
-            step = approximate(b - apply(op, z, 1))
+            step = approximate(b - op.apply(z, 1))
             z += step
             change = mismatch(step, z)
             if change < 1e-13 or change > previous / 2:

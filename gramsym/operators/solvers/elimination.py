@@ -10,15 +10,20 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gramsym.kernels.corrections import low_rank_kernel
 from gramsym.kernels.portable import spans
-from gramsym.kernels.recursions import factor_kernel, solve_kernel, trace_kernel
+from gramsym.kernels.recursions import factor_kernel, trace_kernel
+from gramsym.kernels.states import advance
+from gramsym.kernels.substitutions import solve_kernel
 from gramsym.operators.banded import Banded
 from gramsym.operators.base import Floats
 from gramsym.spaces import Space
 
 # Levels a and b, and the main and upper diagonals of the G between them.
 Upper: TypeAlias = tuple[int, int, Floats]
+
+# Positions from which repeating factors are looked for, and the unit in which memory is measured.
+LONG, STRIDE = 2000, 16
+_OPEN = np.empty(0, np.int64), np.empty((2, 0, 0))
 
 
 def upper_part(term: Banded, weight: float) -> Upper:
@@ -72,7 +77,10 @@ class Elimination:
         self._gains, self._ends = np.empty((size, width)), np.zeros((3, width - 1, width - 1))
         factor = factor_kernel(*self._orders)
         self.positive = factor(costs, np.array(scales), spans, self._gains, self._ends)
-        self._settled = self._settled_run() if space.spacing and size > 50_000 else (0, 0)
+        long = space.spacing and size > LONG and self.positive
+        self._settled = self._settled_run() if long else (0, 0)
+        self._memory = self._forgetting() if self._settled[1] - self._settled[0] > LONG else 0
+        self._reached, self._seam = _OPEN
         self._closed = self.positive and size > space.dim
         if self._closed:
             self._close()
@@ -81,18 +89,34 @@ class Elimination:
         """Where a uniform grid's factors have converged, so that sweeps need not read them."""
         middle = self._size // 2
         gains, spans = self._gains, self._spans
-        moving = (np.abs(gains - gains[middle]) > 2 * np.abs(np.spacing(gains[middle]))).any(axis=1)
+        # Converged factors go on changing by their own rounding errors.
+        change, unit = np.abs(gains - gains[middle]), np.abs(np.spacing(gains[middle]))
+        noise = change[middle : middle + LONG // 4].max(axis=0)
+        moving = (change > np.clip(2 * noise, 2 * unit, 128 * unit)).any(axis=1)
         places = np.flatnonzero(moving | (spans != spans[middle]).any(axis=1))
         head = places[places < middle].max(initial=-1) + 1
         return int(head), int(places[places > middle].min(initial=len(gains)))
 
-    def _sweep(self, b: Floats, source: int = 0, target: int = 0) -> Floats:
+    def _forgetting(self) -> int:
+        """The steps after which a settled sweep has lost its state; 0 if it takes too many."""
+        (p, r), (head, tail) = self._orders, self._settled
+        step = np.vstack([np.eye(p), -self._gains[head, :p]])
+        advance(step, 1, self._spans[head], (0,) * (r + 1), (0,) * (p + 1))
+        step = power = np.linalg.matrix_power(step[:p], STRIDE)
+        for memory in range(STRIDE, min((tail - head) // 4, 256 * STRIDE), STRIDE):
+            if np.abs(power).max(initial=0) < 1e-19:
+                return memory
+            power = power @ step
+        return 0
+
+    def solve(self, b: Floats, source: int = 0, target: int = 0) -> Floats:
+        """See `Solver`, and `solve_kernel` for the levels."""
         out = np.empty_like(b)
         loads, values = (b.T, out.T) if b.shape[2] < min(len(b), 4) else (b, out)
-        kernel = solve_kernel(*self._orders, loads.shape[2] > 1, not (source or target))
-        kernel(
-            loads, values, self._spans, self._gains, self._ends[0], source, target, *self._settled
-        )
+        memory = self._memory if loads.shape[2] == 1 else 0
+        kernel = solve_kernel(*self._orders, loads.shape[2] + memory > 1, not (source or target))
+        factors = self._spans, self._gains, self._ends[0], self._reached, self._seam
+        kernel(loads, values, *factors, source, target, *self._settled, memory)
         return out
 
     def _close(self) -> None:
@@ -113,7 +137,7 @@ class Elimination:
         responses, coupling = np.empty_like(probes), np.empty((2 * p, 2 * p))
         for k, probe in enumerate(probes):
             for level in range(r + 1):
-                response = self._sweep(probe[None, :, None], levels[k], level).ravel()
+                response = self.solve(probe[None, :, None], levels[k], level).ravel()
                 coupling[levels == level, k] = probes[levels == level] @ response
                 if level == 0:
                     responses[k] = response
@@ -133,14 +157,7 @@ class Elimination:
         self._reached = np.flatnonzero(reached)
         self._responses, self._overhang = responses.take(self._reached, 1), responses[:, n:].copy()
         self._mixing = np.linalg.solve(system, link)
-        self._corrections = self._mixing.T @ self._responses
-
-    def solve(self, b: Floats) -> Floats:
-        """See `Solver`."""
-        z = self._sweep(b)
-        if self._closed:
-            low_rank_kernel()(b, z, self._reached, self._corrections, self._responses)
-        return z
+        self._seam = np.array([self._responses.T @ self._mixing, self._responses.T], order="C")
 
     def logdet(self) -> tuple[float, float]:
         """See `Solver`."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -79,15 +79,21 @@ class Fourier:
                 raise ill_conditioned(error)
         self._shape = op.row_shape
         half = np.where(self.null, np.inf, self.eigenvalues)[..., : op.row_shape[-1] // 2 + 1]
-        self._inverse = (1 / half)[..., None]
+        self._inverse = (1 / half).astype(complex)[..., None]
+        axes = range(1, len(self._shape) + 1)
+        self._forth = partial(fft.rfftn, axes=axes)
+        self._back = partial(fft.irfftn, s=self._shape, axes=axes)
+        if len(axes) == 1:
+            # Checking their arguments takes those two longer than a short transform.
+            self._forth = partial(fft.rfft, axis=1)
+            self._back = partial(fft.irfft, n=op.shape[0], axis=1)
 
     def solve(self, b: Floats) -> Floats:
         """See `Solver`."""
-        axes = tuple(range(1, len(self._shape) + 1))
-        modes = fft.rfftn(b.reshape(len(b), *self._shape, -1), axes=axes)
+        modes = self._forth(b.reshape(len(b), *self._shape, -1))
         with np.errstate(invalid="ignore"):
             modes *= self._inverse
-        return np.asarray(fft.irfftn(modes, self._shape, axes, overwrite_x=True)).reshape(b.shape)
+        return np.asarray(self._back(modes, overwrite_x=True)).reshape(b.shape)
 
     def logdet(self) -> tuple[float, float]:
         """See `Solver`."""

@@ -8,7 +8,6 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
 from gramsym.operators.base import Floats, Operator
-from gramsym.operators.products import apply
 from gramsym.operators.solvers.accuracy import (
     JITTER,
     TOLERANCE,
@@ -39,7 +38,7 @@ class Pivoted:
             error = nearby.solve(loads[..., 1:]) if nearby else 1 + rough
             sizes = [np.abs(error).max()]
             while len(sizes) == 1 or sizes[-1] > 1e-10 * sizes[0]:
-                error -= self._approximate(apply(op, error, 1))
+                error -= self._approximate(op.apply(error, 1))
                 sizes.append(np.abs(error).max())
                 if not sizes[-1] < 0.3 * sizes[-2]:
                     raise ill_conditioned(math.inf)

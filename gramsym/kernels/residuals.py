@@ -1,4 +1,4 @@
-"""Small products that would spend longer in NumPy's dispatch than in their arithmetic."""
+"""The misfit of a spline at data points."""
 
 from collections.abc import Callable
 from functools import cache
@@ -10,29 +10,6 @@ from gramsym.kernels.compiling import array, at, kernel
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
-
-
-@cache
-def low_rank_kernel() -> Callable[[Floats, Floats, Indices, Floats, Floats], None]:
-    """``z[:, rows] += left.T @ (right @ b[:, rows])``, for axes (outer, position, lane)."""
-
-    def run(b: Floats, z: Floats, rows: Indices, left: Floats, right: Floats) -> None:
-        taken, change = np.empty(len(rows)), np.empty(len(rows))
-        for outer in range(b.shape[0]):
-            for lane in range(b.shape[2]):
-                for i in range(len(rows)):
-                    taken[i], change[i] = b[outer, np.uint64(rows[i]), lane], 0.0
-                for k in range(len(right)):
-                    share = 0.0
-                    for i in range(len(rows)):
-                        share += right[k, i] * taken[i]
-                    for i in range(len(rows)):
-                        change[i] += left[k, i] * share
-                for i in range(len(rows)):
-                    z[outer, np.uint64(rows[i]), lane] += change[i]
-
-    tiles, matrix = array("float64", 3, "A"), array("float64", 2)
-    return kernel(run, tiles, tiles, array("int64", 1), matrix, matrix, reorders_sums=True)
 
 
 @cache

@@ -1,0 +1,189 @@
+"""The order in which the fused kernel visits a batch, as a table of addresses.
+
+A vector holds one position of four sequences, or of the four quarters of one. Its steps are cut
+into *runs*, in each of which every address moves evenly, so that the kernel's loop needs no test.
+Runs are grouped into *blocks*, which stay in cache while one vector after another goes through.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramsym.kernels.addresses import LINE, Constant
+from gramsym.kernels.fused import HEADER, NOWHERE, SAVED, Variant, sweep
+from gramsym.kernels.vectors import SIZE
+
+# From this many values on, or a quarter as many steps, a kernel unrolled for the one stencil repays
+# its compilation.
+UNROLL_FROM = 256
+# Bytes of the first-level cache that a block may fill, and after which its sets repeat.
+BLOCK, PAGE = 16384, 4096
+
+
+class Frame(NamedTuple):
+    """All of a stencil but its numbers."""
+
+    left: int
+    right: int
+    width: int
+    lower: int
+    symmetric: int
+    rows: int
+    columns: int
+    periodic: bool
+    head: int
+    skip: int
+
+    @property
+    def halo(self) -> int:
+        """The steps that a value spends in the pipeline."""
+        return self.left + self.right + self.width - 1
+
+    def steps(self, split: bool) -> tuple[int, int, int]:
+        """Their number; and from which, and for how many, every lane sees only equal positions."""
+        length = -(-self.rows // SIZE) if split else self.rows
+        equal = self.skip - 2 * self.halo - (SIZE - 1) * length * split
+        return (length, self.head + self.halo, equal) if equal > 256 else (length, length, 0)
+
+
+class Axis(NamedTuple):
+    """A length, and the strides of x, y, out, sums and the table; a table's is in whole maps."""
+
+    length: int
+    strides: tuple[int, ...]
+
+
+_NO_AXIS = Axis(1, (0,) * 5)
+
+
+class Route(NamedTuple):
+    """One call of `routine` for each row of `starts`, which are offsets like `Axis.strides`."""
+
+    routine: int
+    split: bool
+    runs: Constant
+    starts: list[list[int]]
+
+
+def _merged(axes: list[Axis]) -> list[Axis]:
+    """The batch in the fewest axes, shortest stride first."""
+    merged: list[Axis] = []
+    for axis in sorted(axes, key=lambda axis: abs(axis.strides[0]) or math.inf):
+        if merged and axis.strides == tuple(merged[-1].length * s for s in merged[-1].strides):
+            merged[-1] = Axis(merged[-1].length * axis.length, merged[-1].strides)
+        elif axis.length > 1:
+            merged.append(axis)
+    return merged
+
+
+@lru_cache(maxsize=256)
+def route(
+    frame: Frame, along: Axis, batch: tuple[Axis, ...], sizes: tuple[int, ...], own: bool, add: bool
+) -> Route:
+    """For sequences `along` one axis. `sizes` are as in `Variant`."""
+    axes, long = _merged(list(batch)), frame.rows >= max(UNROLL_FROM, 8 * frame.halo)
+    shared = [axis for axis in axes if not axis.strides[4]]
+    lanes = next((a for a in shared if a.length > 2), _NO_AXIS if long else [*shared, _NO_AXIS][0])
+    if lanes.length > 1:
+        axes.remove(lanes)
+    *rest, outer = sorted(axes) or [_NO_AXIS]
+
+    def neighbours(axis: Axis) -> bool:
+        return all(stride == size for stride, size in zip(axis.strides, sizes, strict=False) if size)
+
+    values = along.length * math.prod(axis.length for axis in batch)
+    large = values >= UNROLL_FROM or along.length >= UNROLL_FROM // SIZE
+    split, dense = long and lanes.length == 1, large and lanes.length >= SIZE and neighbours(lanes)
+    paired = large and not dense and neighbours(along)
+    variant = Variant(frame[:5] if large else None, split, dense, paired, add, own, *sizes)
+
+    gap, state = abs(lanes.strides[0]), frame.halo + frame.left + 1
+    group = SIZE * max(min(SAVED // state, BLOCK // (SIZE * gap + 1)), 1)
+    block, ahead = _block(frame, variant, along.strides[0], lanes.length)
+    runs, map_size = _runs(frame, variant, along, lanes, block), _map_bytes(frame, split)
+    header = [*frame[:5], lanes.length, group, outer.length, HEADER + runs.size, ahead]
+    header += [*outer.strides[:4], outer.strides[4] * map_size, *lanes.strides[:4]]
+    starts = [[0] * 5]
+    for length, (*strides, maps) in rest:
+        moves = *strides, maps * map_size
+        starts = [
+            [offset + i * move for offset, move in zip(start, moves, strict=True)]
+            for i in range(length)
+            for start in starts
+        ]
+    return Route(sweep(variant), split, Constant(np.concatenate([header, runs.ravel()])), starts)
+
+
+def _block(frame: Frame, variant: Variant, step: int, lanes: int) -> tuple[int, int]:
+    """The positions in a block, and how many bytes ahead of a dense vector to fetch memory."""
+    if lanes <= SIZE:
+        # One vector comes back to no memory, so its blocks serve only to keep sums accurate.
+        summed = variant.own or variant.y
+        return max(1024, 2 * math.isqrt(frame.rows)) if summed else frame.rows, 32 * step
+    if abs(step) >= PAGE:
+        # Long rows are followed side by side, and few at a time if they compete for the same sets.
+        return max(8, frame.halo) if step % PAGE == 0 else 16, 2 * LINE
+    block = min(max(BLOCK // 2 // (abs(step) + 1), 32), 1024)
+    return block, 2 * LINE if step % (PAGE // 8) == 0 else block * step
+
+
+def _step_bytes(frame: Frame, split: bool) -> int:
+    rows = max(frame.left, frame.right, 1) - 1 + frame.width - frame.lower * frame.symmetric
+    return 8 * rows * (SIZE if split else 1)
+
+
+def _map_bytes(frame: Frame, split: bool) -> int:
+    length, _, equal = frame.steps(split)
+    return (length - equal + 3 * frame.halo) * _step_bytes(frame, split)
+
+
+def _runs(frame: Frame, variant: Variant, along: Axis, lanes: Axis, block: int) -> NDArray[np.int64]:
+    """For each run: its steps, its offset and stride in the table, the lanes that count towards the
+    form, whether its block goes on, and four offsets and a stride for each of x, y and out.
+    """
+    split, upper = variant.split, frame.width - 1 - frame.lower
+    length, pivot, equal = frame.steps(split)
+    # Step s writes position s, and reads this far ahead of it.
+    leads, sizes = (frame.right + upper, frame.left, 0), (frame.columns, frame.rows, frame.rows)
+    # The pipeline warms up before step 0. From rest, beyond an open end, nothing need be left out.
+    warm, quarter, early = frame.periodic or split, length * split, upper * variant.own
+    first = -frame.halo if warm else -max(leads[0], leads[1] * bool(variant.y))
+    last, overhang = length - (0 if variant.out else early), frame.rows - (SIZE - 1) * quarter
+    blocks = range(block, last - block // 2, block)
+    cuts = {first, last, *blocks, *((pivot, pivot + equal) if equal else ())}
+    if warm and (variant.own or variant.y):
+        cuts |= {-early, overhang - early, length - early}
+    wraps = frame.periodic, frame.periodic, False
+    for lead, size, wrap, used in zip(leads, sizes, wraps, variant[-3:], strict=True):
+        enters, leaves = -lead, size - lead - (SIZE - 1) * quarter
+        if used:
+            cuts |= {enters, leaves}
+        if used and wrap:
+            cuts.update(range(first + (enters - first) % size, last, size))
+        elif used and split:
+            # One quarter rests past an end while the others move.
+            cuts.update(range(first, enters), range(leaves, last))
+    bounds = np.array(sorted(cut for cut in cuts if first <= cut <= last))
+    s = bounds[:-1]
+
+    runs = np.zeros((len(s), 4, 5), np.int64)
+    step_bytes = _step_bytes(frame, split)
+    runs[:, 0, 0] = bounds[1:] - s
+    runs[:, 0, 1] = (s + 2 * frame.halo - np.clip(s - pivot, 0, equal)) * step_bytes
+    runs[:, 0, 2] = ((s < pivot) | (s >= pivot + equal)) * step_bytes
+    counted = (s >= -early) & (s < length - early) if warm else 1
+    runs[:, 0, 3] = counted * (SIZE - (s >= overhang - early))
+    runs[:-1, 0, 4] = ~np.isin(s[1:], blocks)
+    lane, size = np.arange(SIZE), np.array(sizes)[:, None]
+    j = s[:, None, None] + np.array(leads)[:, None] + quarter * lane
+    if frame.periodic:
+        j[:, :2] %= size[:2]
+    inside = (j >= 0) & (j < size)
+    inside[s < 0, 2] = False
+    steps, gaps = (np.array(axis.strides[:3])[:, None] for axis in (along, lanes))
+    runs[:, 1:, :4] = np.where(inside, j * steps + np.minimum(lane, lanes.length - 1) * gaps, NOWHERE)
+    runs[:, 1:, 4] = inside[..., 0] * steps[:, 0]
+    return runs
