@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gramsym.codegen.render import Rendering
-from gramsym.codegen.request import FORMAT_VERSION
+from gramsym.codegen.request import VERSIONS
 from gramsym.errors import InputError, LimitError, VerificationError
 
 MAX_BYTES = 128 * 2**20
@@ -53,10 +53,13 @@ def recognise(text: str) -> Generated | None:
         return None
     if type(found.version) is not int or found.version < 1:
         raise VerificationError(f"its format version is {_short(found.version)}, not 1 or more.")
-    if found.version > FORMAT_VERSION:
+    # The command of a later release may not parse here, so the format is read from it loosely.
+    named = re.search(r"--format (\w+)", found.command)
+    newest = VERSIONS.get(named[1] if named else "manifest", 1)
+    if found.version > newest:
         raise InputError(
-            f"it has format version {found.version}, and this gramsym reads up to "
-            f"{FORMAT_VERSION}. Upgrade gramsym."
+            f"it has format version {found.version}, and this gramsym reads up to {newest}. "
+            "Upgrade gramsym."
         )
     return found
 
@@ -114,7 +117,7 @@ def _compare_json(have: Any, want: Any, place: str) -> None:
 
 def manifest_text(names: set[str]) -> str:
     """The list of a folder's generated files, by which `check` notices a lost one."""
-    data = {"generator": "gramsym", "format_version": FORMAT_VERSION, "files": sorted(names)}
+    data = {"generator": "gramsym", "format_version": VERSIONS["manifest"], "files": sorted(names)}
     return json.dumps(data, indent=2) + "\n"
 
 

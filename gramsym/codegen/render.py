@@ -8,7 +8,7 @@ import jinja2
 
 from gramsym.codegen.literals import STYLES, panels
 from gramsym.codegen.record import Block, Record, derive
-from gramsym.codegen.request import FORMAT_VERSION, SUFFIXES, Request
+from gramsym.codegen.request import SUFFIXES, VERSIONS, Request
 from gramsym.errors import InputError
 
 # Templates get each entry wrapped with its name, so that `check` can say which one differs.
@@ -77,8 +77,9 @@ def check_format(format: str, choices: list[str]) -> str:
     return format.lower()
 
 
-def render(record: Record, format: str, version: int = FORMAT_VERSION) -> Rendering:
-    """Fill the template that this format had in this version."""
+def render(record: Record, format: str, version: int | None = None) -> Rendering:
+    """Fill the template that this format had in this version, by default the newest."""
+    version = version or VERSIONS[format]
     template = environment().get_template(f"v{version}/{format}.j2")
     request = record.request
     return Rendering(

@@ -9,8 +9,6 @@ from gramsym.derivatives import Pair
 from gramsym.errors import InputError, LimitError
 from gramsym.exact.parts import check_degree, check_integrable
 
-# A released version's templates never change: `check` renders each file with those of its version.
-FORMAT_VERSION = 1
 SUFFIXES = {
     "text": ".txt",
     "json": ".json",
@@ -19,6 +17,8 @@ SUFFIXES = {
     "latex": ".tex",
     "markdown": ".md",
 }
+# A released version's bytes never change: `check` renders each file with its own version's templates.
+VERSIONS = dict.fromkeys([*SUFFIXES, "manifest"], 1) | {"python": 2}
 
 # Clamped boundary rows grow as the fourth power of the degree, and pass ten megabytes here.
 MAX_FULL_DEGREE = 64

@@ -40,10 +40,18 @@ def test_the_shipped_tables_are_fresh(tmp_path):
     assert sum(map(len, shipped.values())) < 2_000_000
 
 
-def test_files_of_format_version_1_still_check(capsys):
+@pytest.mark.parametrize(("version", "count"), [(1, 18), (2, 4)])
+def test_files_of_every_format_version_still_check(capsys, version, count):
     """These files stand for users' own. If they fail, add a format version; never remake them."""
-    assert main(["check", str(Path(__file__).with_name("version_1"))]) == 0
-    assert "18 of 18 files" in capsys.readouterr().out
+    assert main(["check", str(Path(__file__).with_name(f"version_{version}"))]) == 0
+    assert f"{count} of {count} files" in capsys.readouterr().out
+
+
+def test_generating_again_brings_an_older_file_up_to_date(tmp_path):
+    path = tmp_path / "p1_d1.py"
+    path.write_text(render(derive(Request.of(1, (D, D))), "python", 1).text)
+    assert main(["generate", "--degrees", "1", "--out", str(tmp_path)]) == 0
+    assert path.read_text() == gs.table(1, 1).emit("python")
 
 
 def test_json_fields_and_hash():

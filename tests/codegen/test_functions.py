@@ -23,6 +23,7 @@ TABLES = [
     gs.table(4, (0, 1)),
     gs.table(5, (5, 1)),
     gs.table(10, 0),
+    gs.table(7, 3),
     gs.table(3, D**2 + 4),
     gs.table(2, (D + 2, D**2 - D / 3)),
     gs.table(1, 2, piecewise=True),
