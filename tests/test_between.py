@@ -102,6 +102,15 @@ def test_distance_between_fields():
     assert_close(gs.distance(first, c, second, d, 2) ** 2, expected)
 
 
+def test_a_repeated_distance_follows_its_second_space_and_derivative():
+    first, c = uneven(3, 6, "clamped"), rng.normal(size=9)
+    others = [uneven(3, 6, "extended"), gs.Space.uniform(3, 6, "clamped", (0, 1))]
+    for second, r in (others[0], 0), (others[0], 0), (others[1], 0), (others[1], 1), (others[0], 1):
+        x, w = nodes([first, second])
+        gap = (basis(first, x, r) - basis(second, x, r)) @ c
+        assert_close(gs.distance(first, c, second, c, r), np.sqrt(w @ gap**2))
+
+
 def test_bad_distances():
     line, longer = gs.Space.uniform(1, 2, "clamped"), gs.Space.uniform(1, 3, "clamped")
     for pair in (line, np.ones(3), longer, np.ones(4)), (longer, np.ones(4), line, np.ones(3)):

@@ -9,25 +9,32 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
 
 from gramsym.exact.factors import Entries
+from gramsym.kernels.ragged import Ragged
 from gramsym.operators.rectangular import Sparse
 from gramsym.spaces import Space
-from gramsym.spaces.points import between, fine
+from gramsym.spaces.points import between, gaps_holding
 
 
 def contains(target: Space, source: Space) -> bool:
     """Whether every spline of `source`, taken on the domain of `target`, lies in `target`."""
+    raised = target.degree - source.degree
     closes = source.periodic and source.exact_domain == target.exact_domain
-    if target.degree < source.degree or (target.periodic and not closes):
+    if raised < 0 or (target.periodic and not closes):
         return False
-    low, high = fine(target.exact_domain)
-    knots, counts = np.unique(source.fine_knots, return_counts=True)
-    inside = ((knots >= low) if target.periodic else (knots > low)) & (knots < high)
-    own = target.fine_knots
-    present = own.searchsorted(knots[inside], "right") - own.searchsorted(knots[inside], "left")
-    return bool((present >= counts[inside] + target.degree - source.degree).all())
+    (low, high), knots, own = target.fine_domain, source.fine_knots, target.fine_knots
+    first = knots.searchsorted(low, "left" if target.periodic else "right")
+    inside = knots[first : knots.searchsorted(high)]
+    if len(inside) > len(own):
+        return False
+    # The k-th copy of a knot needs `raised` more than k copies of it.
+    copies = np.arange(len(inside)) - inside.searchsorted(inside) + raised
+    return bool((own.take(own.searchsorted(inside) + copies, mode="clip") == inside).all())
+
+
+def _length(low: Any, high: Any) -> Any:
+    return high - low
 
 
 @dataclass(eq=False, repr=False)
@@ -36,58 +43,49 @@ class Insertion(Sparse):
 
     source: Space
     target: Space
-    transposed: bool = False
 
     def __post_init__(self) -> None:
-        values, rows, columns = self._blossoms(
-            self.source.fine_knots, self.target.fine_knots, between
-        )
-        matrix = coo_array((values, (rows, columns)), (self.target.dim, self.source.dim))
-        matrix = (matrix.T if self.transposed else matrix).tocsr()
-        matrix.eliminate_zeros()
-        self._hold(matrix)
-        self._describe(matrix.shape[:1], matrix.shape[1:], False, False)
+        old, new = self.source.fine_knots, self.target.fine_knots
+        if old.imag.any() or new.imag.any():
+            self._hold(None, self._blossoms(old, new, between), None)
+        else:
+            self._hold(None, self._blossoms(old.real, new.real), None)
 
     def _blossoms(
-        self, old: NDArray[Any], new: NDArray[Any], gap: Callable[[Any, Any], Any]
-    ) -> list[NDArray[Any]]:
-        """Values, rows and columns, in whatever arithmetic `gap(low, high)` works."""
+        self, old: NDArray[Any], new: NDArray[Any], gap: Callable[[Any, Any], Any] = _length
+    ) -> Ragged:
+        """The matrix, in whatever arithmetic `gap(low, high)` works."""
         source, target = self.source, self.target
-        p, q = source.degree, target.degree
-        j = np.arange(target.dim) + q * target.periodic
+        p, q, own = source.degree, target.degree, target.fine_knots
+        # A periodic function is taken in its copy that begins inside the domain.
+        j = np.arange(target.dim)
+        j[: q * target.periodic] += target.dim * -((j[: q * target.periodic] - q) // target.dim)
         # The first piece under each function, for which every term below is a convex combination.
-        knots, own = source.fine_knots, target.fine_knots
-        first, last = (
-            knots.searchsorted(knots[p], "right"),
-            knots.searchsorted(min(own[-1 - q], knots[-1 - p])),
-        )
-        cell = knots.searchsorted(own[np.maximum(j, q)], "right").clip(first, last) - 1
-        near = {k: old[cell + k] for k in range(1 - p, p + 1)}
+        low, high = source.fine_domain
+        high = min(high, target.fine_domain[1])
+        cell = gaps_holding(source.fine_knots, low, high, own[np.maximum(j, q)])
+        near = old[cell + np.arange(1 - p, p + 1)[:, None]]
         # sums[m] adds up the recurrence over every choice of m of the knots seen so far.
-        sums: list[list[Any]] = [[1]] + [[0] * (m + 1) for m in range(1, p + 1)]
+        kind = old.real.dtype
+        sums = [np.zeros((m + 1, len(j)), kind) for m in range(p + 1)]
+        sums[0] += 1
         for seen in range(1, q + 1):
-            x = new[j + seen]
+            ahead = gap(new[j + seen], near)
             for m in range(min(seen, p), max(p - q + seen, 1) - 1, -1):
-                for k, value in enumerate(sums[m - 1]):
-                    low, high = near[k + 1 - m], near[k + 1]
-                    width = gap(low, high)
-                    sums[m][k] = sums[m][k] + value * (gap(x, high) / width)
-                    sums[m][k + 1] = sums[m][k + 1] + value * (gap(low, x) / width)
-        values = np.array(sums[p]) / math.comb(q, p) if p else np.ones(1, dtype=old.real.dtype)
-        columns = (cell - p + np.arange(p + 1)[:, None]) % source.dim
-        return [z.ravel() for z in np.broadcast_arrays(values, j % target.dim, columns)]
+                rising, falling = ahead[p - m : p], ahead[p : p + m]
+                width = gap(near[p - m : p], near[p : p + m])
+                sums[m][:-1] += sums[m - 1] * (falling / width)
+                sums[m][1:] -= sums[m - 1] * (rising / width)
+        values = sums[p] / math.comb(q, p) if 0 < p < q else sums[p]
+        return Ragged((target.dim, source.dim), cell - p, values)
 
     def _entries(self) -> Entries:
         old, new = (np.array(space.exact_knots) for space in (self.source, self.target))
         entries: Entries = defaultdict(Fraction)
-        for value, i, j in zip(
-            *self._blossoms(old, new, lambda low, high: high - low), strict=True
-        ):
-            entries[(int(j), int(i)) if self.transposed else (int(i), int(j))] += value
+        triples = self._blossoms(old, new).triples()
+        for value, i, j in zip(*triples, strict=True):
+            entries[int(i), int(j)] += value
         return dict(entries)
 
-    def _flip(self) -> "Insertion":
-        return Insertion(self.source, self.target, not self.transposed)
-
     def _label(self) -> str:
-        return "knot insertion" + ", transposed" * self.transposed
+        return "knot insertion"

@@ -1,58 +1,41 @@
 """Distances between splines, and areas of closed curves."""
 
 import math
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from gramsym.between.transfers import axis_pairs
 from gramsym.derivatives import Derivative, as_derivative
 from gramsym.errors import InputError
+from gramsym.kernels.ragged import Ragged
 from gramsym.operators import Operator, gram, kron
 from gramsym.operators.arrays import cast, locate, require_room, working
 from gramsym.operators.assembly import differences
 from gramsym.operators.base import Array
 from gramsym.operators.grams import combine, common_interval, multi_indices
 from gramsym.operators.quadrature import Pieces, gauss, shared_pieces
-from gramsym.operators.rectangular import Differenced, Stored
+from gramsym.operators.rectangular import Sparse
 from gramsym.rationals import whole
 from gramsym.spaces import Space, TensorSpace
 
 
-@dataclass(eq=False, repr=False)
-class _AtNodes(Differenced):
+class _AtNodes(Sparse):
     """A derivative at the Gauss nodes of some pieces, times the roots of the nodes' weights."""
 
-    space: Space
-    pieces: Pieces
-    derivative: int
-    exactness: int
-
-    def __post_init__(self) -> None:
-        nodes, shares = gauss(self.exactness)
-        self._right, factors = differences(self.space, self.derivative)
-        values, unit = self.pieces.values(self.derivative, nodes), float(self.space.spacing or 1)
-        values *= np.sqrt(shares)[:, None] * (
-            np.sqrt(self.pieces.width * unit) / unit**self.derivative
-        )
-        columns = (self.pieces.cell[:, None] + np.arange(len(values))) % len(factors)
-        if self.derivative:
-            values *= factors[columns.T][:, None]
+    def __init__(self, space: Space, pieces: Pieces, derivative: int, exactness: int) -> None:
+        (nodes, shares), right = gauss(exactness), differences(space, derivative)
+        values = pieces.values(derivative, nodes)
+        roots = np.sqrt(pieces.width * space.unit) / space.unit**derivative
+        values *= np.sqrt(shares)[:, None] * roots
         # One row for each node of each piece.
-        index = np.tile(
-            columns.astype(np.int32 if values.size < 2**31 else np.int64), (len(nodes), 1)
-        )
-        starts = np.arange(0, values.size + 1, len(values), dtype=index.dtype)
-        entries = values.transpose(1, 2, 0).ravel(), index.ravel(), starts
-        matrix = csr_array(entries, (len(index), len(factors)))
-        self._hold(matrix)
-        self._describe(matrix.shape[:1], (self.space.dim,), False, False)
+        first = np.concatenate([pieces.cell] * len(nodes))
+        shape = len(first), right.rows if right else space.dim
+        self._hold(None, Ragged(shape, first, values.reshape(len(values), -1)), right)
 
-    def _flip(self) -> Operator:
-        return Stored(self.tosparse().T.tocsr())
+    def _label(self) -> str:
+        return "values at Gauss nodes"
 
 
 def _at_nodes(first: Space, second: Space, operator: Derivative) -> list[Operator]:
@@ -65,8 +48,38 @@ def _at_nodes(first: Space, second: Space, operator: Derivative) -> list[Operato
     sides = []
     for space, own in zip(spaces, pieces, strict=True):
         space.require_integrable(operator.highest)
-        sides.append(combine([(w, _AtNodes(space, own, k, exactness)) for k, w in terms]))
+        parts = [(w, _AtNodes(space, own, k, exactness)) for k, w in terms]
+        sides.append(combine(parts) if operator.plain is None else parts[0][1])
     return sides
+
+
+def _terms(
+    pairs: list[tuple[Space, Space]], derivative: int | Derivative
+) -> list[tuple[int, Operator, Operator]]:
+    """The weights and the two sides of the squares that add up to a squared distance.
+
+    The last ones are kept with the first space, for loops that call again and again.
+    """
+    home = pairs[0][0]
+    if len(pairs) == 1:
+        terms = [(1, [as_derivative(derivative)])]
+    else:
+        r = whole(derivative, "derivative")
+        home.require_integrable(r)
+        alphas = multi_indices(r, len(pairs), r)
+        terms = [(int(w), [as_derivative(k) for k in alpha]) for w, alpha in alphas]
+    # Leaving the space itself out lets all this be freed the moment that the space is.
+    key, (last, result) = (pairs[0][1], pairs[1:], terms), home.kept.get("distance", (None, []))
+    if last != key:
+        result = []
+        for weight, operators in terms:
+            axes = [_at_nodes(*pair, each) for pair, each in zip(pairs, operators, strict=True)]
+            left, right = (kron(*side) for side in zip(*axes, strict=True))
+            if len(pairs) > 1:
+                require_room(left.row_shape, "distance()", "Use transfer() and gram().energy().")
+            result.append((weight, left, right))
+        home.kept["distance"] = key, result
+    return list(result)
 
 
 def distance(
@@ -93,13 +106,6 @@ def distance(
     30.0
     """
     pairs = axis_pairs(first, second)
-    if len(pairs) == 1:
-        terms = [(1, [as_derivative(derivative)])]
-    else:
-        r = whole(derivative, "derivative")
-        pairs[0][0].require_integrable(r)
-        alphas = multi_indices(r, len(pairs), r)
-        terms = [(int(w), [as_derivative(k) for k in alpha]) for w, alpha in alphas]
     (x, x_dtype, bridge), (y, y_dtype, y_bridge) = working(c, "c"), working(d, "d")
     if bridge is not y_bridge:
         raise TypeError(f"c is a {type(c).__name__} and d is a {type(d).__name__}. Convert one.")
@@ -116,15 +122,12 @@ def distance(
     if not bridge:
         x, y = (z.astype(np.promote_types(z.dtype, np.float64), copy=False) for z in (x, y))
     norms = []
-    for weight, operators in terms:
-        axes = [_at_nodes(*pair, each) for pair, each in zip(pairs, operators, strict=True)]
-        left, right = (kron(*side) for side in zip(*axes, strict=True))
-        if len(pairs) > 1:
-            require_room(left.row_shape, "distance()", "Use transfer() and gram().energy().")
+    for weight, left, right in _terms(pairs, derivative):
         gap: Any = left.apply(x, start) - right.apply(y, start)
         flat = gap.reshape(*gap.shape[:start], math.prod(gap.shape[start:]))
-        norms.append(math.sqrt(weight) * xp.linalg.vector_norm(flat, axis=-1))
-    total = xp.linalg.vector_norm(xp.stack(norms), axis=0)
+        norm = xp.linalg.vector_norm(flat, axis=-1)
+        norms.append(norm if weight == 1 else math.sqrt(weight) * norm)
+    total = xp.linalg.vector_norm(xp.stack(norms), axis=0) if norms[1:] else norms[0]
     return cast(total, xp.promote_types(x_dtype, y_dtype), bridge)
 
 
@@ -145,5 +148,7 @@ def area(space: Space, points: Array) -> Array:
     z, dtype, bridge = working(points, "points")
     if z.ndim < 2 or (len(z), z.shape[-1]) != (space.dim, 2):
         raise InputError(f"points has shape {tuple(z.shape)}. Pass shape ({space.dim}, 2).")
+    if "area" not in space.kept:
+        space.kept["area"] = gram(space, (0, 1))
     # Measured from a point of the curve, so that a distant origin costs no digits.
-    return cast(gram(space, (0, 1)).inner(z[..., 0] - z[0, ..., 0], z[..., 1]), dtype, bridge)
+    return cast(space.kept["area"].inner(z[..., 0] - z[0, ..., 0], z[..., 1]), dtype, bridge)

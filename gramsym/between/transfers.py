@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from gramsym.between.insertion import Insertion, contains
 from gramsym.errors import InputError, LimitError
 from gramsym.exact.factors import Entries
 from gramsym.kernels.programs import Program
+from gramsym.kernels.stencil import identity
 from gramsym.kernels.views import Operands
 from gramsym.operators import Operator, gram, kron
 from gramsym.operators.arrays import require_room
@@ -72,13 +73,20 @@ class Projection(Operator):
         self._describe(self._cross.row_shape, self._cross.column_shape, False, False)
 
     def _plan(self, program: Program, on: Operands) -> None:
-        program.add_function(self._product, on)
-
-    def _product(self, x: NDArray[Any], axis: int) -> NDArray[Any]:
-        x = x.astype(np.float64, copy=False)
+        top, axis = program.top, on.axis
+        z = program.scratch(on.x.resized(axis, self.target.dim))
+        solve = partial(solve_real, self._mass, axis=axis, pseudo=False)
         if self.transposed:
-            return np.asarray(self._cross.apply(solve_real(self._mass, x, axis, False), axis))
-        return solve_real(self._mass, self._cross.apply(x, axis), axis, False)
+            program.add_function(lambda x: solve(x.astype(np.float64, copy=False)), on.x, z)
+            self._cross._plan(program, on._replace(x=z))
+        else:
+            self._cross._plan(program, Operands(on.x, axis, z))
+            if on.out and not (on.y or on.add or on.scale != 1):
+                program.add_function(solve, z, on.out)
+            else:
+                program.add_function(solve, z, z)
+                identity(self.target.dim).plan(program, on._replace(x=z))
+        program.top = top
 
     def _trace(self, be: Any, x: Array, axis: int) -> Array:
         if self.transposed:

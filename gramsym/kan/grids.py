@@ -47,8 +47,9 @@ def regrid(coef: Array, knots: Array, new_knots: Array) -> Array:
         target = row_space(new, row, p)
         source, before = _on_whole_line(row_space(old, row, p), target)
         after = source.dim - n - before
-        padded = bridge.pad(c, before, after) if bridge else np.pad(c, [(0, 0), (before, after)])
-        moved.append(transfer(source, target).apply(padded, -1))
+        if before or after:
+            c = bridge.pad(c, before, after) if bridge else np.pad(c, [(0, 0), (before, after)])
+        moved.append(transfer(source, target).apply(c, -1))
     shape = (*(batch[k] for k in order[:-1]), new.shape[-1] - p - 1)
     return cast(moveaxis(xp.stack(moved).reshape(shape), last, order), dtype, bridge)
 
@@ -62,8 +63,10 @@ def _values(knots: Any, name: str) -> NDArray[np.float64]:
 
 def _on_whole_line(space: Space, target: Space) -> tuple[Space, int]:
     """A space whose domain covers the target's, and how many basis functions it adds in front."""
-    knots, count = space.knots, space.degree + 1
     (low, high), (start, end) = space.domain, target.domain
+    if low <= start and end <= high:
+        return space, 0
+    knots, count = space.knots, space.degree + 1
     reach = knots[-1] - knots[0]
     before = [min(knots[0], start) - reach] * count if start < low else []
     after = [max(knots[-1], end) + reach] * count if end > high else []

@@ -8,7 +8,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
-from numpy.typing import NDArray
 
 from gramsym.kernels.compiling import Pointer, loop
 
@@ -45,13 +44,20 @@ def aligned(address: int) -> int:
 
 
 class Constant:
-    """A copy of an array that starts on a cache line, and its `address`."""
+    """Eight-byte words at an `address` that starts a cache line."""
 
-    def __init__(self, values: NDArray[Any]) -> None:
-        self._memory = np.empty(values.nbytes + LINE, np.uint8)
+    def __init__(self, count: int, owner: object = None) -> None:
+        self._owner, self._memory = owner, np.empty(count + LINE // 8, np.int64)
         start = self._memory.ctypes.data
         self.address = aligned(start)
-        np.ndarray(values.shape, values.dtype, self._memory, self.address - start)[...] = values
+        self._words = self._memory[(self.address - start) // 8 :][:count]
+
+    @classmethod
+    def of(cls, integers: Any, owner: object = None) -> "Constant":
+        """If some of the integers are addresses, `owner` is what keeps them valid."""
+        constant = cls(len(integers), owner)
+        constant._words[:] = integers
+        return constant
 
 
 def _pointer_to(item: Any) -> Any:

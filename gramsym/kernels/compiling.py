@@ -21,7 +21,18 @@ Ruler: TypeAlias = tuple[int, ...]
 _ARITHMETIC = {"fastmath": {"contract"}, "error_model": "numpy"}
 _OPTIONS = {"nogil": True, "no_cfunc_wrapper": True, **_ARITHMETIC}
 # Numba's cache misses changes in the files that a kernel calls into, so they go into its name.
-_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(p for p in Path(__file__).parent.glob("*.py") if p.stem not in ("routes","stencil","views","portable","compiling")))))
+_SOURCES = zlib.crc32(
+    b"".join(
+        map(
+            Path.read_bytes,
+            sorted(
+                p
+                for p in Path(__file__).parent.glob("*.py")
+                if p.stem not in ("routes", "stencil", "views", "portable", "compiling")
+            ),
+        )
+    )
+)
 
 
 def loop(function: F) -> F:
@@ -39,14 +50,20 @@ def array(dtype: str, ndim: int, layout: str = "C") -> Any:
     return types.Array(getattr(types, dtype), ndim, layout)
 
 
+def _numba_type(argument: Any) -> Any:
+    if isinstance(argument, int):
+        return types.UniTuple(types.int64, argument)
+    return getattr(types, argument) if isinstance(argument, str) else argument
+
+
 def kernel(function: F, *arguments: Any, variant: object = "") -> F:
     """Compile for one list of argument types, through the disk cache if there is one.
 
-    Each is a Numba type, such as an `array`, or a scalar type's name.
+    Each is a Numba type such as an `array`, a scalar type's name, or the length of a tuple of ints.
     The result skips Numba's dispatch, which costs more than a small product: callers must pass
     exactly these types.
     """
-    signature = tuple(getattr(types, each) if type(each) is str else each for each in arguments)
+    signature = tuple(map(_numba_type, arguments))
     return cast(F, _compiled(njit, function, signature, variant, _OPTIONS).get_overload(signature))
 
 

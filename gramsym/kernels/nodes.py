@@ -6,9 +6,10 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from gramsym.kernels.compiling import array, at, kernel
+from gramsym.kernels.compiling import array, at, kernel, loop
 
 Floats = NDArray[np.float64]
+Fine = NDArray[np.complex128]
 Indices = NDArray[np.int64]
 
 # Intervals that go through the recurrence together.
@@ -16,8 +17,10 @@ BLOCK = 128
 
 
 @cache
-def values_kernel() -> Callable[[Floats, int, Indices, Floats, Floats, Floats, Floats], Floats]:
-    """``values[k, node, c]``: the k-th basis function of `degree` that is alive on interval c.
+def values_kernel() -> Callable[
+    [Floats, int, Indices, Floats, Floats, Floats, Floats, Floats], None
+]:
+    """``values[k, node, c]`` becomes the k-th basis function of `degree` that is alive on interval c.
 
     The interval lies in the gap numbered ``cell[c]``, ``before[c]`` from its start and ``after[c]``
     from its end. `nodes` are symmetric fractions of ``width[c]``. Only positive numbers are added.
@@ -25,10 +28,9 @@ def values_kernel() -> Callable[[Floats, int, Indices, Floats, Floats, Floats, F
 
     def run(
         gaps: Floats, degree: int, cell: Indices, before: Floats, width: Floats, after: Floats,
-        nodes: Floats,
-    ) -> Floats:  # fmt: skip
+        nodes: Floats, values: Floats,
+    ) -> None:  # fmt: skip
         total, points = len(cell), len(nodes)
-        values = np.empty((degree + 1, points, total))
         reach = np.empty((2 * degree + 1, BLOCK))
         for low in range(0, total, BLOCK):
             count = min(BLOCK, total - low)
@@ -58,10 +60,9 @@ def values_kernel() -> Callable[[Floats, int, Indices, Floats, Floats, Floats, F
                             held = following[c] if k < j - 1 else 0.0
                             following[c] = held + (back[c] + u * size[c]) * share
                             this[c] = (ahead[c] + v * size[c]) * share
-        return values
 
     floats = array("float64", 1)
-    return kernel(run, floats, "int64", array("int64", 1), floats, floats, floats, floats)
+    return kernel(run, floats, "int64", array("int64", 1), *[floats] * 4, array("float64", 3))
 
 
 @cache
@@ -83,7 +84,10 @@ def products_kernel() -> Callable[[Floats, Floats, Floats, Indices, Floats, bool
         points, total = weights.shape
         sums = np.empty(BLOCK)
         for low in range(0, total, BLOCK):
-            count = min(BLOCK, total - low)
+            count, start = min(BLOCK, total - low), first[low]
+            in_line = start + count + lower <= n
+            for c in range(count):
+                in_line &= first[low + c] == start + c
             for k in range(len(rows)):
                 for l in range(k if symmetric else 0, len(columns)):  # noqa: E741
                     for node in range(points):
@@ -95,7 +99,10 @@ def products_kernel() -> Callable[[Floats, Floats, Floats, Indices, Floats, bool
                     for side in range(2 if symmetric and l > k else 1):
                         row, column = (l, k) if side else (k, l)
                         diagonal = at(band, (lower + column - row) * n)
-                        for c in range(count):
+                        stretch = at(diagonal, start + row)
+                        for c in range(count if in_line else 0):
+                            stretch[c] += sums[c]
+                        for c in range(0 if in_line else count):
                             i = first[low + c] + row
                             diagonal[i if i < n else i % n] += sums[c]
 
@@ -140,3 +147,41 @@ def fold_kernel() -> Callable[[Floats, int, int, int, Floats], Floats]:
         return weights
 
     return kernel(run, array("float64", 2), "int64", "int64", "int64", array("float64", 3))
+
+
+@cache
+def pieces_kernel() -> Callable[[Fine, Fine, complex, complex, float, Indices, Floats], int]:
+    """Cut ``[low, high]`` at sorted `points`, which include `knots`, and place each piece.
+
+    The result is their number. `gaps` receives the gap that holds each, and `lengths`, in units of
+    `unit`, its distance from the gap's start, its width, and its distance from the gap's end.
+    Points are as in `gramsym.spaces.points`, and one of them is `high` or beyond.
+    """
+
+    def run(
+        points: Fine, knots: Fine, low: complex, high: complex, unit: float, gaps: Indices,
+        lengths: Floats,
+    ) -> int:  # fmt: skip
+        count = gap = 0
+        for i in range(len(points)):
+            end = points[i] if _below(points[i], high) else high
+            if _below(low, end):
+                while not _below(low, knots[gap + 1]):
+                    gap += 1
+                gaps[count], edges = gap, (knots[gap], low, end, knots[gap + 1])
+                for k in range(3):
+                    length = edges[k + 1] - edges[k]
+                    lengths[k, count] = (length.real + length.imag) / unit
+                count, low = count + 1, end
+        return count
+
+    fine = array("complex128", 1)
+    results = array("int64", 1), array("float64", 2)
+    return kernel(
+        run, fine, fine, "complex128", "complex128", "float64", *results, variant="pieces"
+    )
+
+
+@loop
+def _below(a: complex, b: complex) -> bool:
+    return a.real < b.real or (a.real == b.real and a.imag < b.imag)

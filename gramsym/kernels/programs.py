@@ -25,7 +25,7 @@ from gramsym.kernels.addresses import (
     integers,
 )
 from gramsym.kernels.compiling import kernel
-from gramsym.kernels.views import Operands, View
+from gramsym.kernels.views import View
 
 # The buffers that a program is run on.
 X, Y, OUT, SUMS, SCRATCH = range(5)
@@ -54,29 +54,26 @@ class Program:
         return view
 
     def add_routine(
-        self, routine: int, places: Sequence[int], constants: tuple[Constant, Constant],
-        offset: int, scale: float,
+        self, routine: int, views: Sequence[View | None], constants: tuple[Constant, Constant],
+        starts: Sequence[Sequence[int]], scale: float,
     ) -> None:  # fmt: skip
-        """Call compiled code, with `offset` bytes added to the first constant's address."""
-        first, second = constants
-        self._constants.update(constants)
-        self._steps.append(
-            _STEP.pack(routine, *places, first.address + offset, second.address, scale)
-        )
+        """Call compiled code on four views, once for each of `starts`.
 
-    def add_function(self, product: Callable[[NDArray[Any], int], Any], on: Operands) -> None:
-        """Call Python for ``Ax = product(x, axis)``, which must be a new float64 array."""
+        Each holds an offset for every view, and one for the first constant.
+        """
+        self._constants.update(constants)
+        table, other = constants[0].address, constants[1].address
+        for start in starts:
+            places: list[int] = []
+            for view, offset in zip(views, start, strict=False):
+                places += (view.slot, view.offset + offset) if view else (0, 0)
+            self._steps.append(_STEP.pack(routine, *places, table + start[4], other, scale))
+
+    def add_function(self, function: Callable[[NDArray[Any]], Any], x: View, out: View) -> None:
+        """Call Python."""
 
         def step(addresses: Sequence[int]) -> None:
-            z = product(on.x.on(addresses), on.axis)
-            if on.scale != 1:
-                z *= on.scale
-            if on.out:
-                out = on.out.on(addresses)
-                out[...] = out + z if on.add else z
-            if on.y and on.sums:
-                axes = tuple(k for k, length in enumerate(on.sums.shape) if length == 1)
-                on.sums.on(addresses)[...] += (on.y.on(addresses) * z).sum(axes, keepdims=True)
+            out.on(addresses)[...] = function(x.on(addresses))
 
         self._steps.append(step)
 

@@ -13,7 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramsym.kernels.addresses import LINE, Constant
+from gramsym.kernels.batches import Axis, arrange
 from gramsym.kernels.fused import HEADER, NOWHERE, SAVED, Variant, sweep
+from gramsym.kernels.packing import Frame
 from gramsym.kernels.vectors import SIZE
 
 # From this many values on, or a quarter as many steps, a kernel unrolled for the one stencil repays
@@ -23,44 +25,8 @@ UNROLL_FROM = 256
 BLOCK, PAGE = 16384, 4096
 
 
-class Frame(NamedTuple):
-    """All of a stencil but its numbers."""
-
-    left: int
-    right: int
-    width: int
-    lower: int
-    symmetric: int
-    rows: int
-    columns: int
-    periodic: bool
-    head: int
-    skip: int
-
-    @property
-    def halo(self) -> int:
-        """The steps that a value spends in the pipeline."""
-        return self.left + self.right + self.width - 1
-
-    def steps(self, split: bool) -> tuple[int, int, int]:
-        """Their number; and from which, and for how many, every lane sees only equal positions."""
-        length = -(-self.rows // SIZE) if split else self.rows
-        equal = self.skip - 2 * self.halo - (SIZE - 1) * length * split
-        return (length, self.head + self.halo, equal) if equal > 256 else (length, length, 0)
-
-
-class Axis(NamedTuple):
-    """A length, and the strides of x, y, out, sums and the table; a table's is in whole maps."""
-
-    length: int
-    strides: tuple[int, ...]
-
-
-_NO_AXIS = Axis(1, (0,) * 5)
-
-
 class Route(NamedTuple):
-    """One call of `routine` for each row of `starts`, which are offsets like `Axis.strides`."""
+    """One call of `routine` for each row of `starts`, offsets in x, y, out, sums and table."""
 
     routine: int
     split: bool
@@ -68,53 +34,34 @@ class Route(NamedTuple):
     starts: list[list[int]]
 
 
-def _merged(axes: list[Axis]) -> list[Axis]:
-    """The batch in the fewest axes, shortest stride first."""
-    merged: list[Axis] = []
-    for axis in sorted(axes, key=lambda axis: abs(axis.strides[0]) or math.inf):
-        if merged and axis.strides == tuple(merged[-1].length * s for s in merged[-1].strides):
-            merged[-1] = Axis(merged[-1].length * axis.length, merged[-1].strides)
-        elif axis.length > 1:
-            merged.append(axis)
-    return merged
-
-
 @lru_cache(maxsize=256)
 def route(
     frame: Frame, along: Axis, batch: tuple[Axis, ...], sizes: tuple[int, ...], own: bool, add: bool
 ) -> Route:
-    """For sequences `along` one axis. `sizes` are as in `Variant`."""
-    axes, long = _merged(list(batch)), frame.rows >= max(UNROLL_FROM, 8 * frame.halo)
-    shared = [axis for axis in axes if not axis.strides[4]]
-    lanes = next((a for a in shared if a.length > 2), _NO_AXIS if long else [*shared, _NO_AXIS][0])
-    if lanes.length > 1:
-        axes.remove(lanes)
-    *rest, outer = sorted(axes) or [_NO_AXIS]
-
-    def neighbours(axis: Axis) -> bool:
-        return all(stride == size for stride, size in zip(axis.strides, sizes, strict=False) if size)
-
+    """Strides are those of x, y, out and sums, then the number of maps; see `Variant` for sizes."""
+    long = frame.rows >= max(UNROLL_FROM, 8 * frame.halo)
+    lanes, outer, starts = arrange(batch, 5, 3 if long else 2)
     values = along.length * math.prod(axis.length for axis in batch)
     large = values >= UNROLL_FROM or along.length >= UNROLL_FROM // SIZE
-    split, dense = long and lanes.length == 1, large and lanes.length >= SIZE and neighbours(lanes)
-    paired = large and not dense and neighbours(along)
+    split, dense = (
+        long and lanes.length == 1,
+        large and lanes.length >= SIZE and lanes.adjacent(sizes),
+    )
+    paired = large and not dense and along.adjacent(sizes)
     variant = Variant(frame[:5] if large else None, split, dense, paired, add, own, *sizes)
 
     gap, state = abs(lanes.strides[0]), frame.halo + frame.left + 1
     group = SIZE * max(min(SAVED // state, BLOCK // (SIZE * gap + 1)), 1)
     block, ahead = _block(frame, variant, along.strides[0], lanes.length)
-    runs, map_size = _runs(frame, variant, along, lanes, block), _map_bytes(frame, split)
+    runs, map_size = (
+        _runs(frame, variant, along, lanes, block),
+        8 * math.prod(frame.table_shape(split)),
+    )
     header = [*frame[:5], lanes.length, group, outer.length, HEADER + runs.size, ahead]
     header += [*outer.strides[:4], outer.strides[4] * map_size, *lanes.strides[:4]]
-    starts = [[0] * 5]
-    for length, (*strides, maps) in rest:
-        moves = *strides, maps * map_size
-        starts = [
-            [offset + i * move for offset, move in zip(start, moves, strict=True)]
-            for i in range(length)
-            for start in starts
-        ]
-    return Route(sweep(variant), split, Constant(np.concatenate([header, runs.ravel()])), starts)
+    for start in starts:
+        start[4] *= map_size
+    return Route(sweep(variant), split, Constant.of(np.concatenate([header, runs.ravel()])), starts)
 
 
 def _block(frame: Frame, variant: Variant, step: int, lanes: int) -> tuple[int, int]:
@@ -130,17 +77,9 @@ def _block(frame: Frame, variant: Variant, step: int, lanes: int) -> tuple[int, 
     return block, 2 * LINE if step % (PAGE // 8) == 0 else block * step
 
 
-def _step_bytes(frame: Frame, split: bool) -> int:
-    rows = max(frame.left, frame.right, 1) - 1 + frame.width - frame.lower * frame.symmetric
-    return 8 * rows * (SIZE if split else 1)
-
-
-def _map_bytes(frame: Frame, split: bool) -> int:
-    length, _, equal = frame.steps(split)
-    return (length - equal + 3 * frame.halo) * _step_bytes(frame, split)
-
-
-def _runs(frame: Frame, variant: Variant, along: Axis, lanes: Axis, block: int) -> NDArray[np.int64]:
+def _runs(
+    frame: Frame, variant: Variant, along: Axis, lanes: Axis, block: int
+) -> NDArray[np.int64]:
     """For each run: its steps, its offset and stride in the table, the lanes that count towards the
     form, whether its block goes on, and four offsets and a stride for each of x, y and out.
     """
@@ -170,7 +109,7 @@ def _runs(frame: Frame, variant: Variant, along: Axis, lanes: Axis, block: int) 
     s = bounds[:-1]
 
     runs = np.zeros((len(s), 4, 5), np.int64)
-    step_bytes = _step_bytes(frame, split)
+    step_bytes = 8 * math.prod(frame.table_shape(split)[1:])
     runs[:, 0, 0] = bounds[1:] - s
     runs[:, 0, 1] = (s + 2 * frame.halo - np.clip(s - pivot, 0, equal)) * step_bytes
     runs[:, 0, 2] = ((s < pivot) | (s >= pivot + equal)) * step_bytes
@@ -184,6 +123,8 @@ def _runs(frame: Frame, variant: Variant, along: Axis, lanes: Axis, block: int) 
     inside = (j >= 0) & (j < size)
     inside[s < 0, 2] = False
     steps, gaps = (np.array(axis.strides[:3])[:, None] for axis in (along, lanes))
-    runs[:, 1:, :4] = np.where(inside, j * steps + np.minimum(lane, lanes.length - 1) * gaps, NOWHERE)
+    runs[:, 1:, :4] = np.where(
+        inside, j * steps + np.minimum(lane, lanes.length - 1) * gaps, NOWHERE
+    )
     runs[:, 1:, 4] = inside[..., 0] * steps[:, 0]
     return runs

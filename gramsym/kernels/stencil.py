@@ -1,5 +1,6 @@
 """The record that both forms of the product read, and its route into the fused kernel."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramsym.kernels.addresses import Constant
+from gramsym.kernels.batches import axes_of
+from gramsym.kernels.packing import Frame, packed
 from gramsym.kernels.programs import Program
-from gramsym.kernels.routes import Axis, Frame, route
-from gramsym.kernels.vectors import SIZE
+from gramsym.kernels.routes import route
 from gramsym.kernels.views import Operands, View
 from gramsym.records import Record, remembered
 
@@ -59,6 +61,11 @@ class Stencil(Record):
         return replace(self, rows=rows, left=0, diagonals=None, lower=0, scale=1.0, symmetric=False)
 
     @remembered
+    def back(self) -> "Stencil":
+        """The transpose of a map with only right differences, and a diagonal G or none."""
+        return replace(self, rows=self.columns, columns=self.rows, left=self.right, right=0)
+
+    @remembered
     def finish(self) -> "Stencil":
         """All that follows `start`."""
         return replace(self, columns=self.after(self.columns, self.right), right=0)
@@ -67,34 +74,19 @@ class Stencil(Record):
     def _frame(self) -> Frame:
         width = 1 if self.diagonals is None else self.diagonals.shape[-2]
         orders = self.left, self.right, width, self.lower, int(self.symmetric)
-        return Frame(*orders, self.rows, self.columns, self.periodic, self.head, self.skip)
+        return Frame(*orders, self.rows, self.columns, int(self.periodic), self.head, self.skip)
 
     @remembered
     def _tables(self) -> dict[bool, Constant]:
         return {}
 
     def _table(self, split: bool) -> Constant:
-        """The fused kernel's coefficients, with axes (map, step, row, lane) so that they stream.
-
-        The rows are the weights and then the diagonals, of a symmetric G only the upper ones.
-        There is one lane, unless a sequence is `split` into four.
-        """
         if split not in self._tables:
-            *batch, _, stored = self.weights.shape
-            diagonals = np.ones((*batch, 1, stored)) if self.diagonals is None else self.diagonals
-            weights = self.weights[..., : max(self.left, self.right, 1) - 1, :]
-            rows = np.concatenate([weights, diagonals[..., self.lower * self.symmetric :, :]], -2)
-            halo, (length, pivot, equal) = self._frame.halo, self._frame.steps(split)
-            steps = np.arange(-2 * halo, length - equal + halo)
-            steps[pivot + 2 * halo + 1 :] += equal
-            index = steps[:, None] + length * np.arange(SIZE if split else 1)
-            if self.skip:
-                index = index % (stored + self.skip) if self.periodic else index
-                index -= np.clip(index - self.head, 0, self.skip)
-            table = rows.take(index, axis=-1, mode="wrap")
-            if not self.periodic:
-                table[..., (index < 0) | (index >= stored)] = 0
-            self._tables[split] = Constant(table.swapaxes(-2, -3))
+            *batch, count, stored = self.weights.shape
+            maps = math.prod(batch)
+            diagonals = np.ones((maps, 1, stored)) if self.diagonals is None else self.diagonals
+            rows = self.weights.reshape(maps, count, stored), diagonals.reshape(maps, -1, stored)
+            self._tables[split] = packed(self._frame, *rows, split)
         return self._tables[split]
 
     def plan(self, program: Program, on: Operands) -> None:
@@ -104,18 +96,14 @@ class Stencil(Record):
         maps = (1,) * (axis + 2 - self.weights.ndim) + self.weights.shape[:-2]
         maps += (1,) * (len(x.shape) - axis)
         views = x, None if own else y, out, sums, View.packed(0, 0, maps, 1)
-        strides = [
-            [s * (n > 1) for s, n in zip(v.strides, v.shape, strict=True)] if v else [0] * len(maps)
-            for v in views
-        ]
-        axes = list(map(Axis, x.shape, zip(*strides, strict=True)))
-        along, sizes = axes.pop(axis), tuple(v.itemsize if v else 0 for v in views[:3])
+        sizes = x.itemsize, y.itemsize if y and not own else 0, out.itemsize if out else 0
         routine, split, runs, starts = route(
-            self._frame, along, tuple(axes), sizes, own, bool(add and out)
+            self._frame, *axes_of(views, axis), sizes, own, bool(add and out)
         )
-        table = self._table(split)
-        for start in starts:
-            places = []
-            for view, offset in zip(views[:4], start, strict=False):
-                places += (view.slot, view.offset + offset) if view else (0, 0)
-            program.add_routine(routine, places, (table, runs), start[4], scale * self.scale)
+        constants = self._table(split), runs
+        program.add_routine(routine, views[:4], constants, starts, scale * self.scale)
+
+
+def identity(size: int) -> Stencil:
+    """The map that only scales, adds and sums."""
+    return Stencil(size, size, 0, 0, np.empty((0, 1)), skip=size - 1)

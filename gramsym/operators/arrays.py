@@ -11,15 +11,11 @@ from gramsym.errors import InputError, LimitError
 
 MAX_DENSE_BYTES = 2**32
 
-# Each bridge enters its commonest types here, which is quicker than an import statement.
-BRIDGES: dict[type, Any] = {}
 _NATIVE = {np.dtype(kind) for kind in "fdFD"}
 
 
 def framework(x: Any) -> Any:
     """The bridge to the framework that owns `x`; None for NumPy arrays and lists."""
-    if known := BRIDGES.get(type(x)):
-        return known
     if "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor):
         import gramsym.operators.frameworks.torch_bridge as bridge
     elif "jax" in sys.modules and isinstance(x, sys.modules["jax"].Array):

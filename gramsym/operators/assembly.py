@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
 
 from gramsym.kernels.nodes import fold_kernel, products_kernel
 from gramsym.kernels.portable import spans
+from gramsym.kernels.ragged import Ragged
 from gramsym.kernels.stencil import Stencil
 from gramsym.operators.forms import Form
 from gramsym.operators.quadrature import Pieces, gauss, shared_pieces
@@ -68,28 +68,31 @@ def stencil(form: Form) -> Stencil:
     return Stencil(space.dim, space.dim, a, b, *factors, space.periodic, 0, 0, form.scale, a == b)
 
 
-def differences(space: Space, levels: int) -> tuple[Stencil, Floats]:
-    """A space's differences, and the factors that make them the derivative's coefficients."""
+def differences(space: Space, levels: int) -> Stencil | None:
+    """The map to the coefficients of a derivative, in the units of the space's gaps."""
+    if not levels:
+        return None
     size = space.dim if space.periodic else space.dim - levels
-    weights = 1 / np.reshape(
-        spans(space.gaps, space.degree, levels), (levels, space.cells + space.degree)
-    )
-    last = weights[-1, :size] if levels else np.ones(size)
-    head = weights[:-1, : space.dim]
-    return Stencil(size, space.dim, 0, levels, head, periodic=space.periodic), last
+    weights = 1 / np.array(spans(space.gaps, space.degree, levels))[:, : space.dim]
+    return Stencil(size, space.dim, 0, levels, weights[:-1], weights[-1:], periodic=space.periodic)
 
 
-def cross(form: Form) -> tuple[Stencil, csr_array, Stencil]:
-    """The factors of ``Δ_aᵀ G Δ_b`` between two spaces."""
+def cross(form: Form) -> tuple[Stencil | None, Ragged, Stencil | None]:
+    """The factors of ``D_aᵀ G D_b`` between two spaces."""
     rows, columns, weight = _cut(form)
-    left, row_factors = differences(form.rows, form.a)
-    right, column_factors = differences(form.columns, form.b)
-    blocks = []
-    for part, first, second, weights in _at_nodes(rows, columns, form.a, form.b, weight):
-        i = (rows.cell[part] + np.arange(len(first))[:, None, None]) % left.rows
-        j = (columns.cell[part] + np.arange(len(second))[:, None]) % right.rows
-        values = np.einsum("knc,lnc->klc", first * weights, second)
-        values *= form.scale * row_factors[i] * column_factors[j]
-        blocks.append([z.ravel() for z in np.broadcast_arrays(values, i, j)])
-    values, i, j = map(np.concatenate, zip(*blocks, strict=True))
-    return left, coo_array((values, (i, j)), (left.rows, right.rows)).tocsr(), right
+    left, right = differences(form.rows, form.a), differences(form.columns, form.b)
+    height, width = rows.degree - form.a + 1, columns.degree - form.b + 1
+    # Each row of G reaches from the first function on its first piece to the last on its last.
+    i = np.arange(form.rows.cells + height - 1)
+    low, high = rows.cell.searchsorted(i - height, "right"), rows.cell.searchsorted(i, "right")
+    first, starts = columns.cell.take(low, mode="clip"), np.zeros(len(i) + 1, np.int64)
+    ((columns.cell[high - 1] + width - first) * (high > low)).cumsum(out=starts[1:])
+    values, origins = np.zeros(starts[-1]), starts[:-1] - first
+    for part, down, across, weights in _at_nodes(rows, columns, form.a, form.b, weight):
+        places = origins[rows.cell[part] + i[:height, None, None]]
+        places = (places + (columns.cell[part] + np.arange(width)[:, None])).ravel()
+        products = np.einsum("knc,lnc->klc", down * weights, across).ravel()
+        sums = np.bincount(places - places[0], products)
+        values[places[0] :][: len(sums)] += sums
+    shape = left.rows if left else form.rows.dim, right.rows if right else form.columns.dim
+    return left, Ragged(shape, first, form.scale * values, starts), right

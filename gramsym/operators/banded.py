@@ -84,7 +84,5 @@ def band_matrix(band: Floats, lower: int, shape: tuple[int, int]) -> csr_array:
 
 
 def difference_matrix(stencil: Stencil) -> csr_array:
-    """A stencil with nothing but differences on the right, as a matrix."""
-    ones = np.ones((1, stencil.columns))
-    whole = Stencil(stencil.columns, stencil.columns, 0, stencil.right, stencil.weights, ones)
-    return band_matrix(diagonals(whole), 0, (stencil.rows, stencil.columns))
+    """A stencil with nothing but differences on the right and a diagonal G, as a matrix."""
+    return band_matrix(diagonals(stencil), 0, (stencil.rows, stencil.columns))

@@ -31,9 +31,10 @@ Array: TypeAlias = Any
 Floats: TypeAlias = NDArray[np.float64]
 Shape: TypeAlias = tuple[int, ...]
 
-# A compiled PyTorch graph can carry a number but not an object, so every operator has one.
-BY_HANDLE: "WeakValueDictionary[int, Operator]" = WeakValueDictionary()
-_HANDLES = itertools.count()
+# A compiled PyTorch graph can carry text but not an object, so every operator has a handle. The
+# compiler would take a number for a variable.
+BY_HANDLE: "WeakValueDictionary[str, Operator]" = WeakValueDictionary()
+_HANDLES = map(str, itertools.count())
 
 
 class Operator(LinearOperator):  # type: ignore[misc]
@@ -278,7 +279,7 @@ class Operator(LinearOperator):  # type: ignore[misc]
 
 
 @untraced
-def _prepare_transpose(handle: int) -> None:
+def _prepare_transpose(handle: str) -> None:
     op = BY_HANDLE[handle]
     if "T" not in op._kept:
         op._kept["T"] = op._flip()

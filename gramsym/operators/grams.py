@@ -66,7 +66,7 @@ def gram(
             f"got a {type(space).__name__} and a {type(other).__name__}. "
             "Pass Spaces, or TensorSpaces; Space.from_scipy takes a SciPy spline."
         )
-    other = space if other == space else other
+    other = space if other is space or other == space else other
     left, right = as_pair(derivative)
     spline = None if weight is None else _weight(weight)
     interval = common_interval([space, other, *([spline.space] if spline else [])], over)
@@ -113,6 +113,8 @@ def common_interval(
     if over is None and all(space is spaces[0] for space in spaces):
         return None
     domains = [space.exact_domain for space in spaces]
+    if over is None and all(domain == domains[0] for domain in domains):
+        return None
     low, high = domains[0] if over is None else as_interval(over, "over")
     for start, end in domains:
         slack = (high - low) / 10**6

@@ -135,7 +135,9 @@ def _sweep(program: Program, tree: Tree, rows: tuple[int, ...], on: Operands) ->
             inner = program.scratch((*d.shape[: axis + 1], *rows[1:], *d.shape[axis + len(rows) :]))
             count = _in_slab(d.shape, axis) if len(rows) > 2 else d.shape[axis]
             for start in range(0, d.shape[axis], count):
-                _sweep(program, rest, rows[1:], Operands(d, axis + 1, inner).cut(axis, start, count))
+                _sweep(
+                    program, rest, rows[1:], Operands(d, axis + 1, inner).cut(axis, start, count)
+                )
             (split.finish.plan if split else first._plan)(program, on._replace(x=inner))
         on, program.top = on._replace(add=True), top
 

@@ -12,9 +12,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from gramsym.kernels.nodes import values_kernel
+from gramsym.kernels.nodes import pieces_kernel, values_kernel
 from gramsym.spaces import Space
-from gramsym.spaces.points import Floats, between, fine
+from gramsym.spaces.points import Floats, fine
 
 # Node values handled at once, so that they stay in cache.
 CHUNK = 2**16
@@ -53,7 +53,9 @@ class Pieces:
         """``values[k, node, piece]`` of the derivative's basis function ``cell[piece] + k``."""
         lengths = self.before[part], self.width[part], self.after[part]
         cell = self.cell[part] + self.degree
-        return values_kernel()(self.gaps, self.degree - derivative, cell, *lengths, nodes)
+        values = np.empty((self.degree - derivative + 1, len(nodes), len(cell)))
+        values_kernel()(self.gaps, self.degree - derivative, cell, *lengths, nodes, values)
+        return values
 
 
 def shared_pieces(
@@ -64,16 +66,13 @@ def shared_pieces(
     if interval is None and all(space is first for space in spaces):
         p, gaps = first.degree, first.gaps
         return [Pieces.whole(p, gaps, gaps[p : p + first.cells].nonzero()[0])] * len(spaces)
-    ends = fine(interval or first.exact_domain)
-    points = np.sort(np.concatenate([space.fine_knots for space in set(spaces)]), kind="stable")
-    points = np.concatenate([ends[:1], points[(points > ends[0]) & (points < ends[1])], ends[1:]])
-    distinct = points[1:] != points[:-1]
-    low, high = points[:-1][distinct], points[1:][distinct]
+    low, high = fine(interval) if interval else first.fine_domain
+    points = np.concatenate([space.fine_knots for space in spaces])
+    points.sort(kind="stable")
     result = []
     for space in spaces:
-        knots, unit = space.fine_knots, float(space.spacing or 1)
-        knot = knots.searchsorted(low, side="right") - 1
-        edges = (knots[knot], low), (low, high), (high, knots[knot + 1])
-        lengths = (between(*edge) / unit for edge in edges)
-        result.append(Pieces(space.degree, space.gaps, knot - space.degree, *lengths))
+        gap, lengths = np.empty(len(points), np.int64), np.empty((3, len(points)))
+        count = pieces_kernel()(points, space.fine_knots, low, high, space.unit, gap, lengths)
+        cell = gap[:count] - space.degree
+        result.append(Pieces(space.degree, space.gaps, cell, *lengths[:, :count]))
     return result

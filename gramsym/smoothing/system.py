@@ -15,7 +15,7 @@ from gramsym.operators.solvers.elimination import Elimination, chain
 from gramsym.records import remembered
 from gramsym.smoothing.data import Data
 from gramsym.spaces import Space
-from gramsym.spaces.points import Floats
+from gramsym.spaces.points import Floats, gaps_holding
 
 # The degrees of freedom lose digits sooner than the coefficients, and are read to fewer.
 EDF_SLACK = 100
@@ -24,9 +24,8 @@ _NOTHING = np.empty((0, 0))
 
 def _at_points(space: Space, x: Floats) -> Pieces:
     """Each point as a piece of no width."""
-    p, knots, unit = space.degree, space.float_knots(), float(space.spacing or 1)
-    first, last = knots.searchsorted(knots[p], "right"), knots.searchsorted(knots[-1 - p])
-    knot = knots.searchsorted(x, "right").clip(first, last) - 1
+    p, knots, unit = space.degree, space.float_knots(), space.unit
+    knot = gaps_holding(knots, knots[p], knots[-1 - p], x)
     before, after = (x - knots[knot]) / unit, (knots[knot + 1] - x) / unit
     return Pieces(p, space.gaps, knot - p, before, np.zeros(len(x)), after)
 
@@ -49,7 +48,7 @@ class System:
         self._misfit = band[p:]
 
         penalty = mass_band(shared_pieces([space], None)[0], r, r, size)[p - r :]
-        penalty *= float(space.spacing or 1) ** (1 - 2 * r)
+        penalty *= space.unit ** (1 - 2 * r)
         if natural:
             # The minimiser's derivatives r to 2r − 2 vanish at both ends. Saying so changes
             # nothing, and keeps the equations regular all the way down to λ = 0.

@@ -107,6 +107,12 @@ def _split(top: int, bottom: int) -> complex:
     return complex(high, (top * high_bottom - high_top * bottom) / (bottom * high_bottom))
 
 
+def gaps_holding(knots: NDArray[Any], low: Any, high: Any, x: NDArray[Any]) -> NDArray[np.intp]:
+    """For each x, the gap from its knot on, or the nearest one that meets ``(low, high)``."""
+    first, last = knots.searchsorted(low, "right"), knots.searchsorted(high)
+    return np.minimum(np.maximum(knots.searchsorted(x, "right"), first), last) - 1
+
+
 def between(low: Fine, high: Fine) -> Floats:
     """``high − low`` for fine points."""
     difference = high - low

@@ -158,6 +158,11 @@ class Space(Record):
         return self.cells if self.periodic else self.cells + self.degree
 
     @property
+    def unit(self) -> float:
+        """The length that `gaps` are counted in: `spacing`, or else 1."""
+        return float(self.spacing or 1)
+
+    @remembered
     def exact_domain(self) -> tuple[Fraction, Fraction]:
         """The interval that integrals run over."""
         outer = 0 if self.ends else self.degree
@@ -184,12 +189,22 @@ class Space(Record):
     @remembered
     def fine_knots(self) -> Fine:
         """The full knot vector to twice float64's precision; see `gramsym.spaces.points`."""
-        before, after = self._outer_knots()
         if self.spacing:
             inner = pts.fine_grid(self._points[0], self.spacing, self.cells + 1)
         else:
             inner = pts.fine(self._points)
-        return np.concatenate([pts.fine(before), inner, pts.fine(after)])
+        if self.ends is None:
+            return inner
+        if self.ends == "clamped":
+            outer = inner[:1].repeat(self.degree), inner[-1:].repeat(self.degree)
+        else:
+            outer = tuple(map(pts.fine, self._outer_knots()))
+        return np.concatenate([outer[0], inner, outer[1]])
+
+    @property
+    def fine_domain(self) -> tuple[complex, complex]:
+        """The two of `fine_knots` that end the domain."""
+        return self.fine_knots[self.degree], self.fine_knots[-1 - self.degree]
 
     @remembered
     def gaps(self) -> Floats:
@@ -201,6 +216,11 @@ class Space(Record):
         if self.ends != "clamped":
             outer = gaps[np.array(self._outer_cells(), dtype=np.intp)]
         return np.concatenate([outer[0, ::-1], gaps, outer[1]])
+
+    @remembered
+    def kept(self) -> dict[str, Any]:
+        """Room for what other layers work out from this space, for as long as it lives."""
+        return {}
 
     @remembered
     def _point_gaps(self) -> Floats:
@@ -285,8 +305,10 @@ class Space(Record):
         return self.degree, self.cells, self.periodic, self.spacing, self.exact_domain
 
     def __eq__(self, other: object) -> bool:
-        if self is other or not isinstance(other, Space) or self._outline != other._outline:
+        if self is other or not isinstance(other, Space) or self.cells != other.cells:
             return self is other
+        if self._outline != other._outline:
+            return False
         if self.ends == other.ends:
             return np.array_equal(self._points, other._points)
         return np.array_equal(self.fine_knots, other.fine_knots)

@@ -74,14 +74,71 @@ def test_distance_and_area():
     assert_close(got, gs.distance(zoo.RING, c, zoo.LOOP, d) + gs.area(zoo.RING, c))
 
 
+@pytest.mark.parametrize("name", ["unsymmetric banded", "bending", "two spaces", "projection"])
+def test_large_arrays_go_to_the_kernels_under_every_transformation(name):
+    op, matrix = zoo.with_matrix(name)
+    c, d = draw((*op.column_shape, 700)), draw((*op.row_shape, 700), 1)
+
+    def dense(z):
+        return (matrix @ z.reshape(-1, 700)).reshape(d.shape)
+
+    def ours(u, v):
+        total = op.inner(v, u) + (op.apply(u) ** 2).reshape(-1, 700).sum(0)
+        if op.row_shape == op.column_shape:
+            energy, gradient = op.energy_and_gradient(u)
+            total = total + op.energy(v) + energy + (gradient * op.gradient(v)).sum()
+        return jnp.sin(total / 1e3).sum()
+
+    def expected(u, v):
+        def form(y, x):
+            return (y * dense(x)).reshape(-1, 700).sum(0)
+
+        total = form(v, u) + form(dense(u), u)
+        if op.row_shape == op.column_shape:
+            both = (matrix + matrix.T) @ jnp.stack([u, v]).reshape(2, -1, 700)
+            total = total + form(v, v) + form(u, u) + (both[0] * both[1]).sum()
+        return jnp.sin(total / 1e3).sum()
+
+    def transformed(f):
+        slope = jax.grad(jax.checkpoint(f), (0, 1))
+        stacked = jax.vmap(f, (1, None))(jnp.stack([c, 2 * c], 1), d)
+        curved = jax.jvp(slope, (c, d), (jnp.flip(c), jnp.flip(d)))[1]
+        twice = jax.grad(lambda u: (slope(u, d)[0] * c).sum())(c)
+        return stacked, *slope(c, d), *curved, twice, jax.lax.map(lambda u: f(u, d), c[None])
+
+    c, d = (z / np.sqrt(np.abs(matrix).max() * z.size) for z in (c, d))
+    assert "gramsym" in str(jax.make_jaxpr(ours)(c, d))
+    for got, wanted in zip(
+        jax.jit(lambda: transformed(ours))(), transformed(expected), strict=True
+    ):
+        assert_close(got, wanted, 1e-10)
+
+
+def test_large_arrays_export_and_run_with_jit_disabled():
+    op, c = gs.gram(zoo.BENT, 2), draw((zoo.BENT.dim, 700))
+    expected, loss = op.gradient(np.asarray(c)), jax.grad(lambda z: op.inner(z, op @ z).sum())
+    exported = jax.export.export(jax.jit(op.gradient))(c)
+    assert "callback" not in exported.mlir_module()
+    assert_close(exported.call(c), expected)
+    compiled = loss(c)
+    with jax.disable_jit():
+        assert_close(loss(c), compiled)
+
+
+def test_strict_promotion_rules_are_kept():
+    op, c = gs.gram(zoo.BENT, 0) + gs.gram(zoo.BENT, 2), draw((zoo.BENT.dim, 2)).astype("f4")
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        assert_close(op.gradient(c), op.gradient(np.asarray(c)), 1e-6)
+
+
 SHARDED = """
 import jax, numpy as np, gramsym as gs
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 op = gs.gram(gs.Space.uniform(3, 9, "clamped"), 2)
-c = np.random.default_rng(0).normal(size=(8, 12)).astype("f4")
+c = np.random.default_rng(0).normal(size=(800, 12)).astype("f4")
 spread = jax.device_put(c, NamedSharding(Mesh(jax.devices(), "batch"), PartitionSpec("batch")))
 for got, expected in zip(op.energy_and_gradient(spread, 1), op.energy_and_gradient(c, 1)):
-    assert [len(shard.data) for shard in got.addressable_shards] == [4, 4]
+    assert [len(shard.data) for shard in got.addressable_shards] == [400, 400]
     assert abs(got - expected).max() < 1e-5 * abs(expected).max()
 """
 

@@ -128,6 +128,45 @@ def test_compiles_to_one_graph(name, backend):
         assert_close(got, expected, 1e-10)
 
 
+def test_one_compiled_function_serves_several_operators():
+    torch.compiler.reset()
+
+    @torch.compile(fullgraph=True, backend="aot_eager")
+    def loss(op, c):
+        return op.energy(op.T.solve(c))
+
+    for weight in 1, 2, 3:
+        op, c = gs.gram(zoo.BENT, 0) + weight * gs.gram(zoo.BENT, (0, 1)) / 10, draw(zoo.BENT.dim)
+        assert_close(loss(op, c), op.energy(op.T.solve(c)), 1e-10)
+
+
+@pytest.mark.parametrize("method", ["apply", "energy", "solve"])
+def test_a_recorded_graph_does_not_freeze_its_example(method):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    function, c = getattr(zoo.fresh("circulant"), method), draw(8, 1)
+    assert_close(make_fx(lambda z: function(z))(draw(8))(c), function(c))
+
+
+def test_an_exported_solve_is_refused_by_another_process(monkeypatch):
+    op, c = zoo.fresh("circulant"), draw(8, 1)
+
+    class Smoother(torch.nn.Module):
+        def forward(self, z):
+            return op.solve(z) + op.apply(z)
+
+    program = torch.export.export(Smoother(), (draw(8),)).module()
+    assert_close(program(c), Smoother()(c))
+    monkeypatch.setattr("gramsym.operators.frameworks.torch_solve._PROCESS", -1)
+    with pytest.raises(gs.InputError, match="another process"):
+        program(c)
+
+
+def test_a_view_with_a_pending_sign_is_read_with_it():
+    op, c = zoo.fresh("circulant"), draw(8, dtype=torch.complex128)
+    assert_close(op @ c.conj().imag, -(op @ c.imag))
+
+
 def test_mixed_kinds_are_refused():
     with pytest.raises(TypeError, match="Convert one"):
         zoo.fresh("circulant").inner(np.ones(8), torch.ones(8))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jax
@@ -67,10 +68,15 @@ def _transpose(cotangents: Sequence[Array], _: Any, *, op: Operator, **options: 
     return _FUSED.bind(*map(ad.instantiate_zeros, cotangents), op=op.T, **options)
 
 
+def _eager(*arrays: Array, **options: Any) -> Any:
+    with jax.disable_jit(False):
+        return jax.jit(partial(_FUSED.bind, **options))(*arrays)
+
+
 _FUSED = Primitive("gramsym")
 _FUSED.multiple_results = True
 _FUSED.def_abstract_eval(_results)
-_FUSED.def_impl(lambda *arrays, **options: jax.jit(lambda *z: _FUSED.bind(*z, **options))(*arrays))
+_FUSED.def_impl(_eager)
 mlir.register_lowering(_FUSED, _lower)
 batching.primitive_batchers[_FUSED] = _batch
 # Forms are not linear, and must be bound inside a function with its own derivative.
@@ -79,8 +85,7 @@ ad.deflinear2(_FUSED, _transpose)
 
 def run(op: Operator, job: Job, axis: int, arrays: Sequence[Array], array_form: Any) -> Any:
     """A job by the fused kernels, or by `array_form` where the function is exported."""
-    with jax.disable_jit(False):
-        results = _FUSED.bind(*arrays, op=op, job=job, axis=axis, array_form=array_form)
+    results = _FUSED.bind(*arrays, op=op, job=job, axis=axis, array_form=array_form)
     return results[0] if has_form(job) else None, results[-1] if has_array(job) else None
 
 

@@ -15,7 +15,6 @@ from torch.autograd import forward_ad
 from torch.compiler import is_compiling
 
 from gramsym.kernels.portable import Backend
-from gramsym.operators.arrays import BRIDGES
 from gramsym.operators.base import Operator
 from gramsym.operators.frameworks.torch_solve import solve as solve
 from gramsym.operators.jobs import Job, has_array, has_form, planned, traced
@@ -28,7 +27,6 @@ moveaxis, concatenate = torch.movedim, torch.cat
 _SELF = assume(Backend, sys.modules[__name__])
 _OWN = Tensor, torch.nn.Parameter
 _FLOATS = torch.float32, torch.float64
-BRIDGES.update(dict.fromkeys(_OWN, _SELF))
 _CONSTANTS: dict[tuple[int, torch.device, torch.dtype], Tensor] = {}
 
 
@@ -108,8 +106,9 @@ def constant(values: Any, like: Tensor) -> Tensor:
     if isinstance(values, Tensor):
         return values.to(like.device, like.dtype)
     if _transformed():
-        tensor = torch.as_tensor(values, device=like.device)
-        return tensor.to(like.dtype) if tensor.is_floating_point() else tensor
+        tensor = torch.as_tensor(values)
+        # Cast on the way, as some devices have no float64.
+        return tensor.to(like.device, like.dtype if tensor.is_floating_point() else None)
     key = id(values), like.device, like.dtype
     if key not in _CONSTANTS:
         dtype = like.dtype if values.dtype.kind == "f" else None

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from gramsym.errors import IllConditionedError
+from gramsym.kernels.entries import diagonals
 from gramsym.operators.banded import Banded
 from gramsym.operators.base import Floats, Operator
 
@@ -44,14 +45,14 @@ def mismatch(change: Floats, z: Floats) -> float:
 
 def trial_loads(op: Operator) -> Floats:
     """A smooth right-hand side, which suffers most from rounding, and a rough one."""
-    ones = np.ones(op.shape[0])
     masses = [
-        np.abs(leaf.apply(ones))
+        np.abs(diagonals(leaf.stencil).sum(axis=0))
         for _, leaf in op._leaves()
         if isinstance(leaf, Banded) and leaf.form.a == leaf.form.b == 0
     ]
-    smooth = sum(masses) if masses else ones
-    return np.stack([smooth, smooth * np.random.default_rng(0).normal(size=len(ones))], 1)[None]
+    loads = np.ones((1, op.shape[0], 2))
+    loads[0, :, 1] = np.random.default_rng(0).normal(size=op.shape[0])
+    return loads * sum(masses)[:, None] if masses else loads
 
 
 def refine(op: Operator, approximate: Callable[[Floats], Floats], b: Floats) -> Floats:

@@ -8,7 +8,7 @@ from gramsym.operators.kronecker import Kronecker
 from gramsym.operators.nulls import is_singular, null_space
 from gramsym.operators.solvers import polished
 from gramsym.operators.solvers.accuracy import TOLERANCE, Solver
-from gramsym.operators.solvers.definite import banded_terms, eliminate
+from gramsym.operators.solvers.definite import banded_terms, eliminate, plain_mass
 from gramsym.operators.solvers.diagonalised import Diagonalised
 from gramsym.operators.solvers.fourier import Fourier, is_circulant
 from gramsym.operators.solvers.pivoted import Pivoted
@@ -18,6 +18,8 @@ from gramsym.operators.solvers.separable import Separable
 
 def choose(op: Operator, pseudo: bool) -> Any:
     """A solver that is accurate on this operator; or raise."""
+    if mass := plain_mass(op):
+        return mass
     if isinstance(op, Kronecker) and len(op.terms) == 1 and op.expanded and not is_circulant(op):
         return Separable(op, pseudo)
     if pseudo:

@@ -20,6 +20,19 @@ def banded_terms(op: Operator) -> list[tuple[float, Banded]]:
     return terms if one_space and len(terms) == len(leaves) else []
 
 
+def plain_mass(op: Operator) -> Elimination | None:
+    """The factors of a clamped mass matrix. They need no trial: on any knots, its condition after
+    scaling is about 4^p.
+    """
+    if not (isinstance(op, Banded) and op.form.plain and op.form.a == op.form.b == 0):
+        return None
+    space = op.form.rows
+    if space.ends != "clamped" or space.degree > 7:
+        return None
+    factors = Elimination(space, *chain(space, 0, [upper_part(op, 1.0)]), [1.0])
+    return factors if factors.positive else None
+
+
 def eliminate(op: Operator, shift: float = 0.0) -> tuple[Elimination | None, float]:
     """The better elimination of a symmetric ``op + shift · I``, and its estimated error.
 

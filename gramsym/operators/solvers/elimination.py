@@ -54,14 +54,18 @@ def chain(space: Space, levels: int, terms: Iterable[Upper]) -> tuple[Floats, Fl
         upper = upper.take(np.arange(size), axis=1, mode="wrap")
         upper[0] /= 2
         upper[:, size - a :] = 0
+        if not levels:
+            # The state is a window on the unknowns, and none lies past the end.
+            costs[0, :, : len(upper)] += upper.T
+            for m in range(1, len(upper)):
+                costs[0, size - m :, m] = 0
+            continue
         # Horner's rule: the transposed steps bring later unknowns back to the state at j.
         row = np.zeros((p + 1, size))
         for m in range(len(upper) - 1, -1, -1):
             for k in range(b + len(upper) - 1 - m, max(b - 1, 0), -1):
                 below = row[k - 1] * divisors[k - 1, m : m + size] if k <= levels else row[k - 1]
                 row[k] = row[k] + below if k < levels else below
-            if not levels:
-                row[0] = 0
             row[b, : max(size - b - m, 0)] += upper[m, : max(size - b - m, 0)]
         costs[a] += row.T
     return costs, np.ascontiguousarray(divisors[:, :size].T)
