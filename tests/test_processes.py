@@ -45,7 +45,7 @@ def test_processes_fill_a_cold_cache_at_once(tmp_path):
         list(pool.map(lambda _: run(["-c", ENERGY], env=environment), range(3)))
     made = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")}
     run(["-c", ENERGY], env=environment)
-    assert len(made) == 2
+    assert len(made) == 4
     assert made == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")}
 
 
@@ -63,6 +63,13 @@ def test_no_writable_folder(tmp_path):
         cwd=tmp_path,
     )
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_numba_switched_off_is_named():
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        run(["-c", ENERGY], env=environment, capture_output=True, text=True)
+    assert "GramsymError: NUMBA_DISABLE_JIT is set" in failure.value.stderr
 
 
 def test_many_threads_on_one_new_operator():

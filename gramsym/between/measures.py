@@ -82,6 +82,11 @@ def _terms(
     return list(result)
 
 
+def _norm(z: Any, bridge: Any) -> Any:
+    """Along the last axis. NumPy's own makes two arrays on the way."""
+    return bridge.xp.linalg.vector_norm(z, axis=-1) if bridge else np.sqrt(np.vecdot(z, z).real)
+
+
 def distance(
     first: Space | TensorSpace,
     c: Array,
@@ -119,15 +124,18 @@ def distance(
             "components and batch."
         )
     xp = bridge.xp if bridge else np
-    if not bridge:
-        x, y = (z.astype(np.promote_types(z.dtype, np.float64), copy=False) for z in (x, y))
+    common = xp.promote_types(x.dtype, y.dtype)
+    if bridge:
+        x, y = bridge.convert(x, common), bridge.convert(y, common)
+    else:
+        x, y = (z.astype(np.promote_types(common, np.float64), copy=False) for z in (x, y))
     norms = []
     for weight, left, right in _terms(pairs, derivative):
-        gap: Any = left.apply(x, start) - right.apply(y, start)
-        flat = gap.reshape(*gap.shape[:start], math.prod(gap.shape[start:]))
-        norm = xp.linalg.vector_norm(flat, axis=-1)
+        gap: Any = left.apply(x, start)
+        gap -= right.apply(y, start)
+        norm = _norm(gap.reshape(*gap.shape[:start], math.prod(gap.shape[start:])), bridge)
         norms.append(norm if weight == 1 else math.sqrt(weight) * norm)
-    total = xp.linalg.vector_norm(xp.stack(norms), axis=0) if norms[1:] else norms[0]
+    total = _norm(xp.stack(norms, -1), bridge) if norms[1:] else norms[0]
     return cast(total, xp.promote_types(x_dtype, y_dtype), bridge)
 
 

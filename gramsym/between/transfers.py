@@ -5,7 +5,6 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-import numpy as np
 from scipy.sparse import csr_array
 
 from gramsym.between.insertion import Insertion, contains
@@ -76,16 +75,12 @@ class Projection(Operator):
         top, axis = program.top, on.axis
         z = program.scratch(on.x.resized(axis, self.target.dim))
         solve = partial(solve_real, self._mass, axis=axis, pseudo=False)
-        if self.transposed:
-            program.add_function(lambda x: solve(x.astype(np.float64, copy=False)), on.x, z)
-            self._cross._plan(program, on._replace(x=z))
-        else:
-            self._cross._plan(program, Operands(on.x, axis, z))
-            if on.out and not (on.y or on.add or on.scale != 1):
-                program.add_function(solve, z, on.out)
-            else:
-                program.add_function(solve, z, z)
-                identity(self.target.dim).plan(program, on._replace(x=z))
+        before, after = identity(self.target.dim).plan, self._cross._plan
+        if not self.transposed:
+            before, after = after, before
+        before(program, Operands(on.x, axis, z))
+        program.add_function(solve, z)
+        after(program, on._replace(x=z))
         program.top = top
 
     def _trace(self, be: Any, x: Array, axis: int) -> Array:

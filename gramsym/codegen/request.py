@@ -17,7 +17,7 @@ SUFFIXES = {
     "latex": ".tex",
     "markdown": ".md",
 }
-# A released version's bytes never change: `check` renders each file with its own version's templates.
+# A released version's bytes never change: `check` renders each file in its own version.
 VERSIONS = dict.fromkeys([*SUFFIXES, "manifest"], 1) | {"python": 2}
 
 # Clamped boundary rows grow as the fourth power of the degree, and pass ten megabytes here.

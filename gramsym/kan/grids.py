@@ -42,14 +42,18 @@ def regrid(coef: Array, knots: Array, new_knots: Array) -> Array:
     order, groups = by_row(batch, own)
     last = list(range(len(order)))
     rows = moveaxis(xp.broadcast_to(x, (*batch, n)), order, last).reshape(*groups, n)
-    moved = []
-    for row, c in enumerate(rows):
-        target = row_space(new, row, p)
-        source, before = _on_whole_line(row_space(old, row, p), target)
-        after = source.dim - n - before
+    moved, last_knots = [], None
+    for row, (c, *pair) in enumerate(
+        zip(rows, *(t.reshape(-1, t.shape[-1]) for t in (old, new)), strict=True)
+    ):
+        # A new model's rows all have the same knots.
+        if (key := [t.tobytes() for t in pair]) != last_knots:
+            target = row_space(new, row, p)
+            source, before = _on_whole_line(row_space(old, row, p), target)
+            op, after, last_knots = transfer(source, target), source.dim - n - before, key
         if before or after:
             c = bridge.pad(c, before, after) if bridge else np.pad(c, [(0, 0), (before, after)])
-        moved.append(transfer(source, target).apply(c, -1))
+        moved.append(op.apply(c, -1))
     shape = (*(batch[k] for k in order[:-1]), new.shape[-1] - p - 1)
     return cast(moveaxis(xp.stack(moved).reshape(shape), last, order), dtype, bridge)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
@@ -60,15 +60,25 @@ class Constant:
         return constant
 
 
-def _pointer_to(item: Any) -> Any:
+def _pointer(kind: Any) -> Any:
     def typed(typing: Any, address: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return builder.inttoptr(values[0], context.get_value_type(signature.return_type))
+            return builder.inttoptr(values[0], context.get_value_type(kind))
 
-        return types.CPointer(item)(types.int64), emit
+        return kind(types.int64), emit
 
-    typed.__name__ = f"pointer_to_{item}"
     return intrinsic(typed)
+
+
+def layout(integers: str, floats: str = "", **parts: Any) -> np.dtype[Any]:
+    """A record of eight-byte words with these names, and then of other records."""
+    words = [(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()]
+    return np.dtype([*words, *parts.items()], align=True)
+
+
+def reader(record: np.dtype[Any]) -> Callable[[int], Any]:
+    """For kernels: the record that lies at an address."""
+    return _pointer(from_dtype(record))  # type: ignore[no-any-return]
 
 
 def _address(typing: Any, memory: Any) -> Any:
@@ -100,8 +110,8 @@ def _prefetch(typing: Any, address: Any) -> Any:
     return types.void(types.int64), emit
 
 
-integers: Callable[[int], Pointer] = _pointer_to(types.int64)
-floats: Callable[[int], Pointer] = _pointer_to(types.float64)
+integers: Callable[[int], Pointer] = _pointer(types.CPointer(types.int64))
+floats: Callable[[int], Pointer] = _pointer(types.CPointer(types.float64))
 # Of an array, a pointer or a `BUFFER`.
 address: Callable[[Any], int] = intrinsic(_address)
 # See `gramsym.kernels.compiling.routine`.

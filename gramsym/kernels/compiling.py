@@ -5,9 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
-from numba import cfunc, njit, types
+from numba import cfunc, config, njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
+
+from gramsym.errors import GramsymError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,18 +23,7 @@ Ruler: TypeAlias = tuple[int, ...]
 _ARITHMETIC = {"fastmath": {"contract"}, "error_model": "numpy"}
 _OPTIONS = {"nogil": True, "no_cfunc_wrapper": True, **_ARITHMETIC}
 # Numba's cache misses changes in the files that a kernel calls into, so they go into its name.
-_SOURCES = zlib.crc32(
-    b"".join(
-        map(
-            Path.read_bytes,
-            sorted(
-                p
-                for p in Path(__file__).parent.glob("*.py")
-                if p.stem not in ("routes", "stencil", "views", "portable", "compiling")
-            ),
-        )
-    )
-)
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 
 def loop(function: F) -> F:
@@ -74,6 +65,10 @@ def routine(function: Callable[..., None], variant: str) -> int:
 
 
 def _compiled(compiler: Any, function: Any, signature: Any, variant: object, options: Any) -> Any:
+    if config.DISABLE_JIT:
+        raise GramsymError(
+            "NUMBA_DISABLE_JIT is set, but gramsym's kernels exist only as compiled code. Unset it."
+        )
     # One cache index a variant: processes that fill a shared index at once can mix up its entries.
     function.__qualname__ = f"{function.__name__}_{variant}_{_SOURCES:x}"
     try:

@@ -8,12 +8,12 @@ constants in it, so that its innermost loop has no branch.
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramsym.kernels.addresses import LINE, address, floats, integers, prefetch
-from gramsym.kernels.compiling import Pointer, loop, routine
+from gramsym.kernels.addresses import LINE, address, floats, layout, prefetch, reader
+from gramsym.kernels.compiling import loop, routine
 from gramsym.kernels.pipeline import differences, window
 from gramsym.kernels.vectors import (
     SIZE,
@@ -30,8 +30,19 @@ from gramsym.kernels.vectors import (
 
 # Vectors of pipeline state that are kept between blocks.
 SAVED = 512
-# Words in a route's header and in each of its runs, and the offset of a value past an end.
-HEADER, RUN, NOWHERE = 19, 20, -(2**63)
+# The offset of a value past an end.
+NOWHERE = -(2**63)
+
+_STRIDES = layout("x y out sums table")
+# How a batch is laid out, in bytes. `runs` records of the kind below follow it.
+_ROUTE = layout(
+    "left right width lower symmetric lanes group outers runs ahead", outer=_STRIDES, gap=_STRIDES
+)
+# The offsets of a run's first vector, and the stride to the next.
+_STREAM = layout("a b c d step")
+# Its place and stride in the table, the lanes that count in the sum, and if its block goes on.
+RUN = layout("steps row stride counted more", x=_STREAM, y=_STREAM, out=_STREAM)
+_route, _run, _ROUTE_BYTES, _RUN_BYTES = reader(_ROUTE), reader(RUN), _ROUTE.itemsize, RUN.itemsize
 
 
 class Variant(NamedTuple):
@@ -53,13 +64,13 @@ class Variant(NamedTuple):
 
 
 @loop
-def _stream(start: int, offsets: Pointer, spare: int) -> tuple[int, tuple[int, int, int], int]:
-    """The address and spread of a run's first vector, and the stride to the next."""
-    a = spare if offsets[0] == NOWHERE else start + offsets[0]
-    b = spare if offsets[1] == NOWHERE else start + offsets[1]
-    c = spare if offsets[2] == NOWHERE else start + offsets[2]
-    d = spare if offsets[3] == NOWHERE else start + offsets[3]
-    return a, (b - a, c - a, d - a), offsets[4]
+def _placed(start: int, stream: Any, spare: int) -> tuple[int, tuple[int, int, int], int]:
+    """The address, spread and stride of a stream."""
+    a = spare if stream.a == NOWHERE else start + stream.a
+    b = spare if stream.b == NOWHERE else start + stream.b
+    c = spare if stream.c == NOWHERE else start + stream.c
+    d = spare if stream.d == NOWHERE else start + stream.d
+    return a, (b - a, c - a, d - a), stream.step
 
 
 @loop
@@ -70,7 +81,7 @@ def _add(place: int, value: float) -> None:
 
 @cache
 def sweep(variant: Variant) -> int:
-    """The routine that carries out `Operands`; its table and route are those of `routes`."""
+    """The routine that carries out `Operands`; see `packing` for its table, and `routes`."""
     fixed, orders = variant.orders is not None, variant.orders or (0,) * 5
     _, split, dense, paired, add, own, *sizes = variant
     x_kind, y_kind, out_kind = (np.dtype(f"f{size or 8}").type(0) for size in sizes)
@@ -78,11 +89,10 @@ def sweep(variant: Variant) -> int:
 
     # fmt: off
     def run(x: int, y: int, out: int, sums: int, table: int, plan: int, scale: float) -> None:
-        route = integers(plan)
-        left, right, width, lower, symmetric = (
-            orders if fixed else (route[0], route[1], route[2], route[3], route[4])
-        )
-        lanes, group, outers, end, ahead = route[5], route[6], route[7], route[8], route[9]
+        route = _route(plan)
+        given = route.left, route.right, route.width, route.lower, route.symmetric
+        left, right, width, lower, symmetric = orders if fixed else given
+        lanes, group, ahead = route.lanes, route.group, route.ahead
         # The state is G's window, the differences of x, of the result and of y, and the sum.
         count = width - 1 + right + left * (writes + other) + (own or other)
         held, turns, saved = registers(count + 1), registers(2), registers(max(count, SAVED))
@@ -101,89 +111,89 @@ def sweep(variant: Variant) -> int:
             before = held[upper] if own and upper else zero
             first, mirrored = 0 if writes or other else upper, lower * symmetric
             g = window(v, held, first, width, mirrored, row + taps * down, down, along, split)
-            # Two sums in turn, so that no addition waits for the one before.
-            if own:
-                # This position's row has now met the diagonal; what lies before it counts twice.
-                turns[0], turns[1] = turns[1] + v * (held[upper - 1] + before if upper else g), turns[0]
+            # This position's row has now met the diagonal; what lies before it counts twice.
+            weighted = held[upper - 1] + before if own and upper else g
             if other:
-                u = differences(u, held, count - 1 - left, left, row + (left - 1) * along, onward, split)
-                turns[0], turns[1] = turns[1] + u * g, turns[0]
+                u_row = row + (left - 1) * along
+                u = differences(u, held, count - 1 - left, left, u_row, onward, split)
+            if own or other:
+                # Two sums in turn, so that no addition waits for the one before.
+                turns[0], turns[1] = turns[1] + (u if other else v) * weighted, turns[0]
             if writes:
-                g = differences(g, held, width - 1 + right, left, row + (left - 2) * down, -down, split)
+                g_row = row + (left - 2) * down
+                g = differences(g, held, width - 1 + right, left, g_row, -down, split)
             return g
 
-        for outer in range(outers):
+        def follow(this: Any, outer: int, at: int, factor: Vector) -> Vector:
+            """One run of the vector whose first lane is `at`. The result is its part of the sum."""
+            by, gap, sink = route.outer, route.gap, zeros + 8 * SIZE
+            x_at, x_apart, x_step = _placed(x + outer * by.x + at * gap.x, this.x, zeros)
+            y_at, y_apart, y_step = _placed(y + outer * by.y + at * gap.y, this.y, zeros)
+            z_at, z_apart, z_step = _placed(out + outer * by.out + at * gap.out, this.out, sink)
+            steps, row, stride = this.steps, table + outer * by.table + this.row, this.stride
+            turns[0] = turns[1] = zero
+            while paired and steps > 1:
+                for k in range(0, 2 * along if split and stride else 0, LINE):
+                    prefetch(row + 32 * LINE + k)
+                vs = load_two(x_kind, x_at, x_apart)
+                us = load_two(y_kind, y_at, y_apart) if other else vs
+                g = h = zero
+                for k in range(2):
+                    v, u = (vs[1], us[1]) if k else (vs[0], us[0])
+                    g, h = h, factor * advance(v, u, row + k * stride)
+                if add:
+                    olds = load_two(out_kind, z_at, z_apart)
+                    g, h = g + olds[0], h + olds[1]
+                if writes:
+                    store_two(out_kind, z_at, z_apart, g, h)
+                x_at, y_at, z_at = x_at + 2 * x_step, y_at + 2 * y_step, z_at + 2 * z_step
+                steps, row = steps - 2, row + 2 * stride
+            for _ in range(steps & 1 if paired else steps):
+                if dense:
+                    prefetch(x_at + ahead)
+                if dense and other:
+                    prefetch(y_at + ahead)
+                if dense and writes:
+                    prefetch(z_at + ahead)
+                v = load(x_kind, x_at, None if dense else x_apart)
+                u = load(y_kind, y_at, None if dense else y_apart) if other else v
+                g = factor * advance(v, u, row)
+                if add:
+                    g = g + load(out_kind, z_at, None if dense else z_apart)
+                if writes:
+                    store(out_kind, z_at, None if dense else z_apart, g)
+                x_at, y_at, z_at, row = x_at + x_step, y_at + y_step, z_at + z_step, row + stride
+            return turns[0] + turns[1]
+
+        for outer in range(route.outers):
             for start in range(0, lanes, group):
-                begin = place = HEADER
-                while begin < end:
+                begin = index = 0
+                while begin < route.runs:
                     for due in range(start, min(start + group, lanes), SIZE):
                         # A last vector that is short moves back, and adds nothing twice.
                         at, kept = max(min(due, lanes - SIZE), 0), (due - start) // SIZE * count
                         factor = splat(-scale if left % 2 else scale)
-                        if add and at < due:
-                            for k in range(SIZE):
-                                factor = with_lane(factor, 0.0, k) if at + k < due else factor
-                        x_start = x + outer * route[10] + at * route[15]
-                        y_start = y + outer * route[11] + at * route[16]
-                        out_start = out + outer * route[12] + at * route[17]
+                        for k in range(due - at if add else 0):
+                            factor = with_lane(factor, 0.0, k)
                         for k in range(count):
-                            held[k] = zero if begin == HEADER else saved[kept + k]
-
-                        place, more = begin, 1
+                            held[k] = saved[kept + k] if begin else zero
+                        index, more = begin, 1
                         while more:
-                            this = plan + 8 * place
-                            steps, stride, counted = route[place], route[place + 2], route[place + 3]
-                            row, more = table + outer * route[14] + route[place + 1], route[place + 4]
-                            x_at, x_apart, x_step = _stream(x_start, integers(this + 40), zeros)
-                            y_at, y_apart, y_step = _stream(y_start, integers(this + 80), zeros)
-                            out_at, out_apart, out_step = _stream(out_start, integers(this + 120), zeros + 8 * SIZE)
-                            turns[0] = turns[1] = zero
-                            while paired and steps > 1:
-                                for k in range(0, 2 * along if split and stride else 0, LINE):
-                                    prefetch(row + 32 * LINE + k)
-                                vs = load_two(x_kind, x_at, x_apart)
-                                us = load_two(y_kind, y_at, y_apart) if other else vs
-                                g = h = zero
-                                for k in range(2):
-                                    v, u = (vs[1], us[1]) if k else (vs[0], us[0])
-                                    g, h = h, factor * advance(v, u, row + k * stride)
-                                if add:
-                                    olds = load_two(out_kind, out_at, out_apart)
-                                    g, h = g + olds[0], h + olds[1]
-                                if writes:
-                                    store_two(out_kind, out_at, out_apart, g, h)
-                                x_at, y_at = x_at + 2 * x_step, y_at + 2 * y_step
-                                out_at, steps, row = out_at + 2 * out_step, steps - 2, row + 2 * stride
-                            for _ in range(steps & 1 if paired else steps):
-                                if dense:
-                                    prefetch(x_at + ahead)
-                                    if writes:
-                                        prefetch(out_at + ahead)
-                                    if other:
-                                        prefetch(y_at + ahead)
-                                v = load(x_kind, x_at, None if dense else x_apart)
-                                u = load(y_kind, y_at, None if dense else y_apart) if other else v
-                                g = factor * advance(v, u, row)
-                                if add:
-                                    g = g + load(out_kind, out_at, None if dense else out_apart)
-                                if writes:
-                                    store(out_kind, out_at, None if dense else out_apart, g)
-                                x_at, y_at, out_at = x_at + x_step, y_at + y_step, out_at + out_step
-                                row += stride
-                            if (own or other) and counted:
-                                v = turns[0] + turns[1]
-                                v = with_lane(v, 0.0, SIZE - 1) if split and counted < SIZE else v
-                                held[count - 1] = held[count - 1] + v
-                            place += RUN
-
-                        if place < end:
+                            this = _run(plan + _ROUTE_BYTES + index * _RUN_BYTES)
+                            part = follow(this, outer, at, factor)
+                            if split and this.counted < SIZE:
+                                part = with_lane(part, 0.0, SIZE - 1)
+                            if (own or other) and this.counted:
+                                held[count - 1] = held[count - 1] + part
+                            index, more = index + 1, this.more
+                        if index < route.runs:
                             for k in range(count):
                                 saved[kept + k] = held[k]
                         elif own or other:
+                            place = sums + outer * route.outer.sums + at * route.gap.sums
                             for k in range(due - at, SIZE if split else min(SIZE, lanes)):
-                                total = scale * lane(held[count - 1], k)
-                                _add(sums + outer * route[13] + (at + k) * route[18], total)
-                    begin = place
+                                _add(place + k * route.gap.sums, scale * lane(held[count - 1], k))
+                    begin = index
     # fmt: on
 
     return routine(run, "_".join(map(str, (*orders, fixed, *variant[1:]))))

@@ -20,7 +20,7 @@ BLOCK = 128
 def values_kernel() -> Callable[
     [Floats, int, Indices, Floats, Floats, Floats, Floats, Floats], None
 ]:
-    """``values[k, node, c]`` becomes the k-th basis function of `degree` that is alive on interval c.
+    """``values[k, node, c]`` becomes the k-th basis function of `degree` alive on interval c.
 
     The interval lies in the gap numbered ``cell[c]``, ``before[c]`` from its start and ``after[c]``
     from its end. `nodes` are symmetric fractions of ``width[c]``. Only positive numbers are added.

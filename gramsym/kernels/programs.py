@@ -22,17 +22,23 @@ from gramsym.kernels.addresses import (
     aligned,
     call_routine,
     floats,
-    integers,
+    layout,
+    reader,
 )
 from gramsym.kernels.compiling import kernel
 from gramsym.kernels.views import View
 
 # The buffers that a program is run on.
 X, Y, OUT, SUMS, SCRATCH = range(5)
-# A routine's address, a slot and an offset for each of x, y, out and sums, two addresses of
-# constants, and a scale.
-_STEP = struct.Struct("=11qd")
-_WORDS = _STEP.size // 8
+# A listing is a head and then its steps. A place is a buffer and an offset in it.
+_HEAD, _PLACE = layout("steps sums", "factor least"), layout("slot offset")
+_STEP = layout("routine table route", "scale", x=_PLACE, y=_PLACE, out=_PLACE, sums=_PLACE)
+_head, _step, _HEAD_BYTES, _STEP_BYTES = (
+    reader(_HEAD),
+    reader(_STEP),
+    _HEAD.itemsize,
+    _STEP.itemsize,
+)
 
 Run = Callable[[Any, Any, Any, Any], None]
 
@@ -67,13 +73,16 @@ class Program:
             places: list[int] = []
             for view, offset in zip(views, start, strict=False):
                 places += (view.slot, view.offset + offset) if view else (0, 0)
-            self._steps.append(_STEP.pack(routine, *places, table + start[4], other, scale))
+            self._steps.append(
+                struct.pack("=3qd8q", routine, table + start[4], other, scale, *places)
+            )
 
-    def add_function(self, function: Callable[[NDArray[Any]], Any], x: View, out: View) -> None:
-        """Call Python."""
+    def add_function(self, function: Callable[[NDArray[np.float64]], Any], z: View) -> None:
+        """Replace a whole result of `scratch` with a Python function of it."""
 
-        def step(addresses: Sequence[int]) -> None:
-            out.on(addresses)[...] = function(x.on(addresses))
+        def step(scratch: NDArray[np.uint8], start: int) -> None:
+            values = np.ndarray(z.shape, np.float64, scratch, start + z.offset)
+            values[...] = function(values)
 
         self._steps.append(step)
 
@@ -83,23 +92,22 @@ class Program:
         At the end, the first `sums` values are multiplied by `factor` and raised to `least`.
         """
         interpret, size = _interpreter(), self._peak and self._peak + LINE
+        groups = [list(steps) for _, steps in groupby(self._steps, callable)] or [[]]
         parts: list[Any] = []
-        for compiled, steps in groupby(self._steps, lambda step: type(step) is bytes):
-            parts += [_listing(list(steps), 0, 1.0, least)] if compiled else steps
-        if len(parts) == 1 and not callable(parts[0]):
-            parts = [_listing(self._steps, sums, factor, least)]
-        else:
-            parts.append(_listing([], sums, factor, least))
+        for steps in groups[:-1]:
+            parts += steps if callable(steps[0]) else [_listing(steps, 0, 1.0, least)]
+        # A function works on scratch, so compiled steps always follow it.
+        parts.append(_listing(groups[-1], sums, factor, least))
 
         def staged(x: Any, y: Any, out: Any, sums: Any) -> None:
-            buffers = x, y, out, sums, np.empty(size, np.uint8)
-            if len(parts) > 1:
-                addresses = [0 if each is None else each.ctypes.data for each in buffers]
-                addresses[SCRATCH] = aligned(addresses[SCRATCH])
+            scratch = np.empty(size, np.uint8)
             for part in parts:
-                part(addresses) if callable(part) else interpret(part, buffers[-1], *buffers[:-1])
+                if callable(part):
+                    part(scratch, -scratch.ctypes.data % LINE)
+                else:
+                    interpret(part, scratch, x, y, out, sums)
 
-        run: Any = staged if size or len(parts) > 1 else partial(interpret, parts[0], None)
+        run: Any = staged if size else partial(interpret, parts[0], None)
         # The listings hold nothing but their addresses.
         run.constants = self._constants
         return run  # type: ignore[no-any-return]
@@ -113,22 +121,18 @@ def _listing(steps: list[bytes], sums: int, factor: float, least: float) -> NDAr
 @cache
 def _interpreter() -> Callable[..., None]:
     def run(steps: Any, scratch: Any, x: Any, y: Any, out: Any, sums: Any) -> None:
-        listing, totals = address(steps), floats(address(sums))
+        head, totals = _head(address(steps)), floats(address(sums))
         buffers = address(x), address(y), address(out), address(sums), aligned(address(scratch))
-        head = integers(listing)
-        for k in range(head[0]):
-            place = listing + 8 * (4 + k * _WORDS)
-            step = integers(place)
-            call_routine(
-                step[0],
-                (
-                    buffers[step[1]] + step[2], buffers[step[3]] + step[4],
-                    buffers[step[5]] + step[6], buffers[step[7]] + step[8], step[9], step[10],
-                ),
-                floats(place)[11],
-            )  # fmt: skip
-        factor, least = floats(listing)[2], floats(listing)[3]
-        for k in range(head[1]):
-            totals[k] = least if totals[k] < least else factor * totals[k]
+        for k in range(head.steps):
+            step = _step(address(steps) + _HEAD_BYTES + k * _STEP_BYTES)
+            places = (
+                buffers[step.x.slot] + step.x.offset,
+                buffers[step.y.slot] + step.y.offset,
+                buffers[step.out.slot] + step.out.offset,
+                buffers[step.sums.slot] + step.sums.offset,
+            )
+            call_routine(step.routine, (*places, step.table, step.route), step.scale)
+        for k in range(head.sums):
+            totals[k] = head.least if totals[k] < head.least else head.factor * totals[k]
 
     return kernel(run, *[BUFFER] * 6, variant="program")

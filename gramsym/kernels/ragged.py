@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramsym.kernels.addresses import Constant, floats, integers
+from gramsym.kernels.addresses import Constant, floats, integers, layout, reader
 from gramsym.kernels.batches import Axis, arrange, axes_of
 from gramsym.kernels.compiling import routine
 from gramsym.kernels.programs import Program
@@ -16,6 +16,10 @@ from gramsym.kernels.views import Operands, View
 
 # Up to this width, a kernel unrolled for it repays its compilation.
 UNROLL_TO = 8
+
+_STRIDES = layout("step gap outer")
+_matrix = reader(layout("rows columns count width first values starts"))
+_batch = reader(layout("lanes block outers add", x=_STRIDES, out=_STRIDES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +65,12 @@ def _route(
 ) -> tuple[int, Constant, list[list[int]]]:  # fmt: skip
     lanes, outer, starts = arrange(batch, 5, 2)
     dense = lanes.length >= SIZE and lanes.adjacent((sizes[0], 0, sizes[1]))
-    # Memory is read in its own order: all lanes of a row, or all rows of a few lanes.
-    group = lanes.length if abs(lanes.strides[0]) < abs(along.strides[0]) else SIZE
+    # A few rows stay in cache while all their lanes go through, unless each lane is a stretch.
+    across = lanes.length > SIZE and abs(lanes.strides[0]) < abs(along.strides[0])
     strides = [axis.strides[k] for k in (0, 2) for axis in (along, lanes, outer)]
-    header = Constant.of([lanes.length, group, outer.length, add, *strides])
-    return _product(sizes, width, transposed, dense, lanes.length == 1), header, starts
+    header = Constant.of([lanes.length, 16 if across else 4096, outer.length, add, *strides])
+    lone = lanes.length == 1 and along.adjacent((sizes[0], 0, sizes[1]))
+    return _product(sizes, width, transposed, dense, lone), header, starts
 
 
 @cache
@@ -74,46 +79,54 @@ def _product(sizes: tuple[int, int], fixed: int, transposed: bool, dense: bool, 
 
     # fmt: off
     def run(x: int, y: int, out: int, sums: int, matrix: int, plan: int, scale: float) -> None:
-        words, route = integers(matrix), integers(plan)
-        rows, columns, count, width = words[0], words[1], words[2], fixed or words[3]
-        first, values, starts = integers(words[4]), floats(words[5]), integers(words[6])
-        lanes, group, add = 1 if lone else route[0], 1 if lone else route[1], route[3]
-        x_step, x_gap, out_step, out_gap = route[4], route[5], route[7], route[8]
-        for outer in range(route[2]):
-            for start in range(0, lanes, group):
-                # Negative numbers stand for the columns of `out`, which are cleared first.
-                for i in range(-columns if transposed and not add else 0, count):
-                    row = i % rows if i >= rows else i
-                    for due in range(start, min(start + group, lanes), SIZE):
-                        # A short last vector moves back if it is dense, and adds nothing twice.
-                        at, factor = min(due, lanes - SIZE) if dense else due, splat(scale)
-                        adds = transposed or add or i >= rows
-                        for k in range(due - at if adds else 0):
-                            factor = with_lane(factor, 0.0, k)
-                        b, c, d = min(lanes - at - 1, 1), min(lanes - at - 1, 2), min(lanes - at - 1, 3)
-                        x_apart, out_apart = (b * x_gap, c * x_gap, d * x_gap), (b * out_gap, c * out_gap, d * out_gap)
-                        x_at, out_at = x + outer * route[6] + at * x_gap, out + outer * route[9] + at * out_gap
-                        total = splat(0.0)
-                        if i < 0:
-                            store(out_kind, out_at + (i + columns) * out_step, None if dense else out_apart, total)
-                            continue
+        words, batch, zero = _matrix(matrix), _batch(plan), splat(0.0)
+        rows, columns, count, width = words.rows, words.columns, words.count, fixed or words.width
+        first, values, starts = integers(words.first), floats(words.values), integers(words.starts)
+        lanes, block, add = 1 if lone else batch.lanes, batch.block, batch.add
+        x_step, out_step = sizes if lone else (batch.x.step, batch.out.step)
+        x_gap, out_gap = batch.x.gap, batch.out.gap
+        step, onward = out_step if transposed else x_step, count if width else 1
+        for outer in range(batch.outers):
+            # Negative rows stand for the columns of `out`, which are cleared first.
+            low = -columns if transposed and not add else 0
+            while low < count:
+                lap = low - low % rows if low >= 0 else 0
+                high, adds = min(low + block, lap + rows if low >= 0 else 0, count), add or lap > 0
+                for due in range(0, lanes, SIZE):
+                    # A short last vector moves back if it is dense, and adds nothing twice.
+                    at, factor = min(due, lanes - SIZE) if dense else due, splat(scale)
+                    for k in range(due - at if transposed or adds else 0):
+                        factor = with_lane(factor, 0.0, k)
+                    b, c, d = min(lanes - at - 1, 1), min(lanes - at - 1, 2), min(lanes - at - 1, 3)
+                    x_apart = None if dense else (b * x_gap, c * x_gap, d * x_gap)
+                    out_apart = None if dense else (b * out_gap, c * out_gap, d * out_gap)
+                    x_at = x + outer * batch.x.outer + at * x_gap
+                    out_at = out + outer * batch.out.outer + at * out_gap
+                    start = out_at if transposed else x_at
+                    for j in range(columns + low, columns + min(high, 0) if transposed else 0):
+                        store(out_kind, out_at + j * out_step, out_apart, zero)
+                    for i in range(max(low, 0), high):
                         j, entry = first[i], i if width else starts[i]
-                        j = j % columns if j >= columns else j
+                        length, total = width or starts[i + 1] - entry, zero
                         if transposed:
-                            total = factor * load(x_kind, x_at + row * x_step, None if dense else x_apart)
-                        for _ in range(width or starts[i + 1] - entry):
-                            value = splat(values[entry])
+                            total = factor * load(x_kind, x_at + (i - lap) * x_step, x_apart)
+                        place, wraps = start + j * step, j + length > columns
+                        for k in range(length):
+                            if wraps:
+                                place = start + (j + k) % columns * step
+                            value = splat(values[entry + k * onward])
                             if transposed:
-                                old = load(out_kind, out_at + j * out_step, None if dense else out_apart)
-                                store(out_kind, out_at + j * out_step, None if dense else out_apart, old + value * total)
+                                old = load(out_kind, place, out_apart)
+                                store(out_kind, place, out_apart, old + value * total)
                             else:
-                                total = total + value * load(x_kind, x_at + j * x_step, None if dense else x_apart)
-                            j, entry = j + 1 if j + 1 < columns else 0, entry + (count if width else 1)
+                                total = total + value * load(x_kind, place, x_apart)
+                            place += step
                         if not transposed:
-                            total, place = factor * total, out_at + row * out_step
+                            total, place = factor * total, out_at + (i - lap) * out_step
                             if adds:
-                                total = total + load(out_kind, place, None if dense else out_apart)
-                            store(out_kind, place, None if dense else out_apart, total)
+                                total = total + load(out_kind, place, out_apart)
+                            store(out_kind, place, out_apart, total)
+                low = high
     # fmt: on
 
     return routine(run, "_".join(map(str, ("ragged", *sizes, fixed, transposed, dense, lone))))

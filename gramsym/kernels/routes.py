@@ -7,14 +7,14 @@ Runs are grouped into *blocks*, which stay in cache while one vector after anoth
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gramsym.kernels.addresses import LINE, Constant
 from gramsym.kernels.batches import Axis, arrange
-from gramsym.kernels.fused import HEADER, NOWHERE, SAVED, Variant, sweep
+from gramsym.kernels.fused import NOWHERE, RUN, SAVED, Variant, sweep
 from gramsym.kernels.packing import Frame
 from gramsym.kernels.vectors import SIZE
 
@@ -57,11 +57,13 @@ def route(
         _runs(frame, variant, along, lanes, block),
         8 * math.prod(frame.table_shape(split)),
     )
-    header = [*frame[:5], lanes.length, group, outer.length, HEADER + runs.size, ahead]
-    header += [*outer.strides[:4], outer.strides[4] * map_size, *lanes.strides[:4]]
+    header = [*frame[:5], lanes.length, group, outer.length, len(runs), ahead]
+    header += [*outer.strides[:4], outer.strides[4] * map_size, *lanes.strides]
     for start in starts:
         start[4] *= map_size
-    return Route(sweep(variant), split, Constant.of(np.concatenate([header, runs.ravel()])), starts)
+    return Route(
+        sweep(variant), split, Constant.of(np.concatenate([header, runs.view(np.int64)])), starts
+    )
 
 
 def _block(frame: Frame, variant: Variant, step: int, lanes: int) -> tuple[int, int]:
@@ -77,12 +79,8 @@ def _block(frame: Frame, variant: Variant, step: int, lanes: int) -> tuple[int, 
     return block, 2 * LINE if step % (PAGE // 8) == 0 else block * step
 
 
-def _runs(
-    frame: Frame, variant: Variant, along: Axis, lanes: Axis, block: int
-) -> NDArray[np.int64]:
-    """For each run: its steps, its offset and stride in the table, the lanes that count towards the
-    form, whether its block goes on, and four offsets and a stride for each of x, y and out.
-    """
+def _runs(frame: Frame, variant: Variant, along: Axis, lanes: Axis, block: int) -> NDArray[Any]:
+    """The `RUN` records."""
     split, upper = variant.split, frame.width - 1 - frame.lower
     length, pivot, equal = frame.steps(split)
     # Step s writes position s, and reads this far ahead of it.
@@ -108,23 +106,23 @@ def _runs(
     bounds = np.array(sorted(cut for cut in cuts if first <= cut <= last))
     s = bounds[:-1]
 
-    runs = np.zeros((len(s), 4, 5), np.int64)
-    step_bytes = 8 * math.prod(frame.table_shape(split)[1:])
-    runs[:, 0, 0] = bounds[1:] - s
-    runs[:, 0, 1] = (s + 2 * frame.halo - np.clip(s - pivot, 0, equal)) * step_bytes
-    runs[:, 0, 2] = ((s < pivot) | (s >= pivot + equal)) * step_bytes
+    runs, step_bytes = np.zeros(len(s), RUN), 8 * math.prod(frame.table_shape(split)[1:])
+    runs["steps"] = bounds[1:] - s
+    runs["row"] = (s + 2 * frame.halo - np.clip(s - pivot, 0, equal)) * step_bytes
+    runs["stride"] = ((s < pivot) | (s >= pivot + equal)) * step_bytes
     counted = (s >= -early) & (s < length - early) if warm else 1
-    runs[:, 0, 3] = counted * (SIZE - (s >= overhang - early))
-    runs[:-1, 0, 4] = ~np.isin(s[1:], blocks)
-    lane, size = np.arange(SIZE), np.array(sizes)[:, None]
-    j = s[:, None, None] + np.array(leads)[:, None] + quarter * lane
+    runs["counted"] = counted * (SIZE - (s >= overhang - early))
+    runs["more"][:-1] = ~np.isin(s[1:], blocks)
+
+    # Axes (run, array, lane), for the three streams that end each record.
+    streams, lane = runs.view(np.int64).reshape(len(s), -1, SIZE + 1)[:, -3:], np.arange(SIZE)
+    j, ends = s[:, None, None] + np.array(leads)[:, None] + quarter * lane, np.array(sizes)[:, None]
     if frame.periodic:
-        j[:, :2] %= size[:2]
-    inside = (j >= 0) & (j < size)
+        j[:, :2] %= ends[:2]
+    inside = (j >= 0) & (j < ends)
     inside[s < 0, 2] = False
     steps, gaps = (np.array(axis.strides[:3])[:, None] for axis in (along, lanes))
-    runs[:, 1:, :4] = np.where(
-        inside, j * steps + np.minimum(lane, lanes.length - 1) * gaps, NOWHERE
-    )
-    runs[:, 1:, 4] = inside[..., 0] * steps[:, 0]
+    offsets = j * steps + np.minimum(lane, lanes.length - 1) * gaps
+    streams[..., :SIZE] = np.where(inside, offsets, NOWHERE)
+    streams[..., SIZE] = inside[..., 0] * steps[:, 0]
     return runs

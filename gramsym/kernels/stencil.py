@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -104,6 +105,7 @@ class Stencil(Record):
         program.add_routine(routine, views[:4], constants, starts, scale * self.scale)
 
 
+@lru_cache(maxsize=64)
 def identity(size: int) -> Stencil:
     """The map that only scales, adds and sums."""
     return Stencil(size, size, 0, 0, np.empty((0, 1)), skip=size - 1)

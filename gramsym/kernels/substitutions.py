@@ -88,7 +88,8 @@ def solve_kernel(p: int, r: int, wide: bool, plain: bool) -> Callable[..., None]
                     v[k] = zero
                 for leg in range(legs):
                     low, high, ahead = _leg(leg, n - tail, quarter, memory, n)
-                    b_apart, out_apart = _spread(b, i, ahead, -1, wide), _spread(out, i, ahead, -1, wide)
+                    b_apart = _spread(b, i, ahead, -1, wide)
+                    out_apart = _spread(out, i, ahead, -1, wide)
                     _hand_over(leg, v, kept, p)
                     for j in range(n - 1 - low, n - 1 - high, -1):
                         row = head if head <= j < tail else j
@@ -131,11 +132,13 @@ def solve_kernel(p: int, r: int, wide: bool, plain: bool) -> Callable[..., None]
                             store(0.0, out_at + j * out_step, out_apart, value)
                         advance(v, 1, span, levels, state)
 
-                b_apart, out_apart = _spread(b, i, (0, 0, 0), 0, wide), _spread(out, i, (0, 0, 0), 0, wide)
+                b_apart = _spread(b, i, (0, 0, 0), 0, wide)
+                out_apart = _spread(out, i, (0, 0, 0), 0, wide)
                 for k in range(2 * p):
                     kept[k] = zero
                 for m in range(len(rows)):
-                    value, right = load(0.0, b_at + rows[m] * b_step, b_apart), at(seam, (len(rows) + m) * 2 * p)
+                    value = load(0.0, b_at + rows[m] * b_step, b_apart)
+                    right = at(seam, (len(rows) + m) * 2 * p)
                     for k in range(2 * p):
                         kept[k] = kept[k] + splat(right[k]) * value
                 for m in range(len(rows)):

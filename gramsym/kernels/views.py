@@ -1,11 +1,7 @@
 """Arrays without memory, on which a program is planned once for all arrays of the same layout."""
 
 from collections.abc import Sequence
-from types import SimpleNamespace
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import NamedTuple
 
 
 class View(NamedTuple):
@@ -36,17 +32,6 @@ class View(NamedTuple):
             return self
         shape = self.resized(axis, min(count, shape[axis] - start))
         return View(slot, offset + start * strides[axis], shape, strides, itemsize)
-
-    def on(self, addresses: Sequence[int]) -> NDArray[Any]:
-        """The NumPy array that this is, while the buffers at these addresses live."""
-        interface = {
-            "data": (addresses[self.slot] + self.offset, False),
-            "shape": self.shape,
-            "strides": self.strides,
-            "typestr": np.dtype(f"f{self.itemsize}").str,
-            "version": 3,
-        }
-        return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 
 class Operands(NamedTuple):

@@ -71,8 +71,8 @@ def _plan(op: "Operator", job: Job, axis: int, x: NDArray[Any], y: NDArray[Any] 
     totals = View.packed(SUMS, 0, (*batch[:axis], *[1] * len(op.row_shape), *batch[axis:]))
     scale = 2.0 if "gradient" in job and op.symmetric else 1.0
     if x.size:
-        form = (other, totals) if sums else (None, None)
-        op._plan(program, Operands(source, axis, target if writes else None, *form, scale))
+        on = Operands(source, axis, target if writes else None, scale=scale)
+        op._plan(program, on._replace(y=other, sums=totals) if sums else on)
         if "gradient" in job and not op.symmetric:
             op.T._plan(program, Operands(source, axis, target, add=True))
     # Terms that cancel can leave a semidefinite form a rounding error below zero.

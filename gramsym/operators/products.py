@@ -154,5 +154,5 @@ def solve(op: "Operator", b: Any, axis: int, pseudo: bool) -> Any:
     x, axis, dtype, bridge, flat = _take(b, axis, op.row_shape, "b")
     method = bridge.solve if bridge else solve_real
     z, *imaginary = [method(op, part, axis, pseudo) for part in parts(x, bridge)]
-    z = _joined(z, *imaginary, bridge) if imaginary else z
+    z = _joined(z, imaginary[0], bridge) if imaginary else z
     return _give(z, axis, op.column_shape, dtype, bridge, flat)

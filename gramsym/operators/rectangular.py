@@ -28,7 +28,7 @@ def _prepare_trace(handle: str) -> None:
 
 
 class Sparse(Operator):
-    """``LᵀGR``, for a ragged matrix G or its transpose, and differences L and R if there are any."""
+    """``LᵀGR``, for a ragged matrix G or its transpose, and differences L and R, if any."""
 
     def _hold(
         self, left: Stencil | None, middle: Ragged, right: Stencil | None, transposed: bool = False

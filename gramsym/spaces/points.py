@@ -110,7 +110,8 @@ def _split(top: int, bottom: int) -> complex:
 def gaps_holding(knots: NDArray[Any], low: Any, high: Any, x: NDArray[Any]) -> NDArray[np.intp]:
     """For each x, the gap from its knot on, or the nearest one that meets ``(low, high)``."""
     first, last = knots.searchsorted(low, "right"), knots.searchsorted(high)
-    return np.minimum(np.maximum(knots.searchsorted(x, "right"), first), last) - 1
+    after: NDArray[np.intp] = np.minimum(np.maximum(knots.searchsorted(x, "right"), first), last)
+    return after - 1
 
 
 def between(low: Fine, high: Fine) -> Floats:

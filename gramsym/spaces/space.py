@@ -196,13 +196,13 @@ class Space(Record):
         if self.ends is None:
             return inner
         if self.ends == "clamped":
-            outer = inner[:1].repeat(self.degree), inner[-1:].repeat(self.degree)
+            before, after = inner[:1].repeat(self.degree), inner[-1:].repeat(self.degree)
         else:
-            outer = tuple(map(pts.fine, self._outer_knots()))
-        return np.concatenate([outer[0], inner, outer[1]])
+            before, after = map(pts.fine, self._outer_knots())
+        return np.concatenate([before, inner, after])
 
     @property
-    def fine_domain(self) -> tuple[complex, complex]:
+    def fine_domain(self) -> tuple[Any, Any]:
         """The two of `fine_knots` that end the domain."""
         return self.fine_knots[self.degree], self.fine_knots[-1 - self.degree]
 

@@ -175,18 +175,20 @@ def test_a_lone_long_solve_is_as_good_as_one_of_a_batch(degree, lam, ends):
     """A lone right-hand side is cut into quarters, and those of a batch are not."""
     space = gs.Space.uniform(degree, 30_001, ends)
     op = gs.gram(space, 0) + lam * gs.gram(space, min(degree, 2))
-    b = np.random.default_rng(0).normal(size=(space.dim, 2)) + [0, 1e3]
+    b = np.random.default_rng(0).normal(size=(space.dim, 2)) + np.array([0, 1e3])
     for column, z in zip(b.T, op.solve(b).T, strict=True):
         assert_close(op.solve(column), z, 1e-13)
         assert_close(op @ z, column, scale=(1 + 16 * lam) * np.abs(z).max())
 
 
+@pytest.mark.parametrize("ends", ["clamped", "extended"])
 @pytest.mark.parametrize("degree", [1, 3, 7])
 @pytest.mark.parametrize("seed", range(5))
-def test_mass_matrices_need_no_trial_on_any_knots(degree, seed):
+def test_mass_matrices_on_wild_knots(seed, degree, ends):
     rng = np.random.default_rng(seed)
     breaks = np.sort(np.r_[0, 10 ** rng.uniform(-14, 0, 8), 1])
-    op = gs.gram(gs.Space.from_breaks(degree, breaks, "clamped"))
+    op = gs.gram(gs.Space.from_breaks(degree, breaks, ends))
     noise = rng.normal(size=op.shape[0])
     for b in noise, op @ noise, op @ np.ones_like(noise):
-        assert_close(op.solve(b), precise_solve(op, b), 1e-10)
+        with contextlib.suppress(*[gs.IllConditionedError] * (ends == "extended" and degree > 3)):
+            assert_close(op.solve(b), precise_solve(op, b), 1e-10 if ends == "clamped" else 1e-8)

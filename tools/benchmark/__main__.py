@@ -19,6 +19,7 @@ GROUPS = {
     "networks": "networks",
     "generated": "generated",
     "wide": "wide",
+    "calculus": "calculus",
     "others": "others",
 }
 

@@ -61,9 +61,10 @@ def measure(group: str, case: Case) -> dict[str, Any]:
     """Median times over interleaved rounds, after a call that fills every cache."""
     works = {"gramsym": case.ours, **case.peers, **case.others}
     works |= {"copy": case.copy} if case.copy else {}
-    values, counts, times = {}, {}, {name: [] for name in works}
+    values, firsts, counts, times = {}, {}, {}, {name: [] for name in works}
     for name, work in works.items():
         first, values[name] = _once(work, 1)
+        firsts[name] = first
         seconds = first if first > BUDGET and name != "gramsym" else _once(work, 1)[0]
         counts[name] = max(1, int(SLICE / seconds))
         times[name] += [seconds] if seconds > BUDGET / 3 else []
@@ -85,6 +86,7 @@ def measure(group: str, case: Case) -> dict[str, Any]:
         "group": group,
         "case": case.name,
         "seconds": ours,
+        "first_seconds": firsts["gramsym"] if case.copy_suffices else None,
         "peer": best,
         "peer_seconds": medians[best],
         "ratio": ratio,

@@ -7,21 +7,17 @@ from typing import Any
 import lines
 import numpy as np
 import peers
+import sympy
 from harness import Case
 from scipy import linalg
 from scipy.interpolate import BSpline, make_lsq_spline
 from scipy.sparse.linalg import cg
+from sympy.core.cache import clear_cache
 
 import gramsym as gs
 from gramsym import kan
 
-
-def _gauss(*knots: Any) -> tuple[Any, Any]:
-    """Four nodes on each cell that cubic knot vectors share."""
-    breaks = np.unique(np.concatenate([t[3:-3] for t in knots]))
-    nodes, weights = np.polynomial.legendre.leggauss(4)
-    half = np.diff(breaks)[:, None] / 2
-    return (breaks[:-1, None] + half * (1 + nodes)).ravel(), (half * weights).ravel()
+_gauss = partial(peers.gauss, 3)
 
 
 def _projected(t: Any, c: Any, u: Any) -> Any:
@@ -62,16 +58,48 @@ def _line(n: int, rng: np.random.Generator) -> Iterator[Case]:
     for name, ours, peer in (
         ("distance", lambda: gs.distance(space(t), c, space(u), d), sampled_distance),
         ("first energy on new knots", lambda: gs.gram(space(t), 2).energy(c), sampled_energy),
-        ("area", lambda: gs.area(ring, points), sampled_area),
+        ("area", lambda: gs.area(gs.Space.uniform(3, n, "periodic"), points), sampled_area),
         ("logdet", lambda: gs.gram(space(t), 0).logdet(), factorised),
     ):
         yield Case(f"{name}, n={n}", ours, {"BSpline at Gauss nodes": peer}, target)
 
 
+def _exports(n: int, rng: np.random.Generator) -> Iterator[Case]:
+    t, target = peers.uneven(3, n, "clamped", rng).knots, 2 if n >= 10**4 else 1
+
+    def sampled() -> Any:
+        x, w = _gauss(t)
+        design = BSpline.design_matrix(x, t, 3)
+        return (design.T @ design.multiply(w[:, None]).tocsr()).tocsr()
+
+    peer = {"design_matrix": lambda: sampled().diagonal()}
+    yield Case(
+        f"tosparse, n={n}", lambda: gs.gram(gs.Space(3, t)).tosparse().diagonal(), peer, target
+    )
+    if n < 10**4:
+        peer = {"design_matrix": lambda: sampled().toarray()}
+        yield Case(f"toarray, n={n}", lambda: gs.gram(gs.Space(3, t)).toarray(), peer, target)
+
+
+def _exact() -> Case:
+    knots, x = [0, 0, 0, 1, 3, 3, 3], sympy.Symbol("x")
+
+    def piecewise() -> Any:
+        clear_cache()
+        basis = sympy.bspline_basis_set(2, knots, x)
+        products = ([sympy.piecewise_fold(f * g) for f in basis] for g in basis)
+        return [[sympy.integrate(each, (x, 0, 3)) for each in row] for row in products]
+
+    peer = {"SymPy's Piecewise": piecewise}
+    return Case("exact, 2 quadratic cells", lambda: gs.gram(gs.Space(2, knots)).exact(), peer, 2)
+
+
 def others(rng: np.random.Generator) -> Iterator[Case]:
-    """Transfers, measures, spectra, tensor solves and regridding."""
+    """Transfers, measures, exports, spectra, tensor solves and regridding."""
     for n in 100, 10**5:
         yield from _line(n, rng)
+        yield from _exports(n, rng)
+    yield _exact()
 
     op = gs.gram(peers.uneven(3, 1000, "clamped", rng), 1)
     band, dense = op.tobanded("upper"), op.toarray()
@@ -88,13 +116,13 @@ def others(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(f"repeated tensor solve, 128², r={r}", partial(system.solve, b), peer, 2)
 
     knots = np.array([peers.uneven(3, 20, "extended", rng).knots for _ in range(64)])
-    new, coef = (
-        np.sort(np.c_[knots, (knots[:, 3:-4] + knots[:, 4:-3]) / 2]),
-        rng.normal(size=(64, 64, 23)),
-    )
+    coef, halves = rng.normal(size=(64, 64, 23)), (knots[:, 3:-4] + knots[:, 4:-3]) / 2
+    moved = [gs.Space.uniform(3, 30, "extended", (t[3], t[-4])).knots for t in knots]
+    for name, new in ("40 cells", np.sort(np.c_[knots, halves])), ("30 others", np.array(moved)):
 
-    def by_rows() -> Any:
-        return np.array([_projected(t, c.T, u).T for t, c, u in zip(knots, coef, new, strict=True)])
+        def by_rows(new: Any = new) -> Any:
+            rows = zip(knots, coef, new, strict=True)
+            return np.array([_projected(t, c.T, u).T for t, c, u in rows])
 
-    ours = partial(kan.regrid, coef, knots[:, None], new[:, None])
-    yield Case("regrid 64 × 64 edges, 20 to 40 cells", ours, {"make_lsq_spline": by_rows}, 2)
+        ours = partial(kan.regrid, coef, knots[:, None], new[:, None])
+        yield Case(f"regrid 64 × 64 edges, 20 to {name}", ours, {"make_lsq_spline": by_rows}, 2)

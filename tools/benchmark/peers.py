@@ -18,6 +18,14 @@ def uneven(degree: int, cells: int, ends: str, rng: np.random.Generator) -> gs.S
     return gs.Space.from_breaks(degree, np.r_[0, rng.uniform(0.5, 1.5, cells).cumsum()], ends)
 
 
+def gauss(degree: int, *knots: Any) -> tuple[Any, Any]:
+    """Nodes and weights for products of splines, on each cell that their knot vectors share."""
+    breaks = np.unique(np.concatenate([t[degree : len(t) - degree] for t in knots]))
+    nodes, weights = np.polynomial.legendre.leggauss(degree + 1)
+    half = np.diff(breaks)[:, None] / 2
+    return (breaks[:-1, None] + half * (1 + nodes)).ravel(), (half * weights).ravel()
+
+
 def along(matrix: Any, axis: int) -> Product:
     """A matrix applied along an axis."""
 

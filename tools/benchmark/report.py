@@ -4,7 +4,18 @@ from pathlib import Path
 from typing import Any
 
 Row = dict[str, Any]
-HEADINGS = ["Ratio", "Target", "Case", "Time", "Best peer", "× copy", "Peak", "Error", "Also"]
+HEADINGS = [
+    "Ratio",
+    "Target",
+    "Case",
+    "Time",
+    "First",
+    "Best peer",
+    "× copy",
+    "Peak",
+    "Error",
+    "Also",
+]
 
 
 def _time(seconds: float) -> str:
@@ -27,6 +38,7 @@ def _cells(row: Row) -> list[str]:
         target,
         row["case"],
         _time(row["seconds"]),
+        "" if row["first_seconds"] is None else _time(row["first_seconds"]),
         f"{row['peer']}, {_time(row['peer_seconds'])}",
         "" if row["copies"] is None else f"{row['copies']:.1f}",
         f"{row['peak_bytes'] / 1e6:.1f} MB",

@@ -48,8 +48,13 @@ def tables(rng: np.random.Generator) -> Iterator[Case]:
     yield Case("taps at degree 5", partial(_derive, 5, False), peer, 1000)
     yield Case("taps at degree 100", partial(_derive, 100, False), peer, 2)
     yield Case("whole table at degree 20", partial(_derive, 20, True), peer, 2)
-    command = partial(_process, "-m", "gramsym", "table", "--degree", "5", "--derivative", "2")
-    yield Case("the command at degree 5, verified, in a new process", command, peer, 2)
+    for command in "table", "explain":
+        work = partial(_process, "-m", "gramsym", command, "--degree", "5", "--derivative", "2")
+        yield Case(f"gramsym {command} at degree 5, in a new process", work, peer, 2)
+    with tempfile.TemporaryDirectory() as folder:
+        for words in ["generate", "--degrees", "5", "--force", "--out"], ["check"]:
+            work = partial(_process, "-m", "gramsym", *words, folder)
+            yield Case(f"gramsym {words[0]}, all 21 files of degree 5", work, peer, 2)
     lookup = partial(_process, "-c", "import gramsym; gramsym.table(3, 2).taps")
     numpy = {"import numpy": partial(_process, "-c", "import numpy")}
     yield Case("import and a shipped table", lookup, numpy, 1 / 1.5)

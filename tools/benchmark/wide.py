@@ -32,7 +32,7 @@ def _shape(rng: np.random.Generator, p: int, most: float) -> tuple[tuple[int, ..
     return {"first": ((n, rest), 0), "middle": ((side, n, side), 1), "last": ((rest, n), 1)}[layout]
 
 
-def _from_product(method: str, product: Any, c: Any, d: Any, axis: int) -> Any:
+def _from_product(method: str, product: Any, axis: int, c: Any, d: Any = None) -> Any:
     """Any method, as one would write it with a product to hand."""
     z = product(c)
     if method in ("apply", "gradient"):
@@ -88,7 +88,7 @@ def wide(rng: np.random.Generator) -> Iterator[Case]:
         c, d = map(convert, plain)
         arrays = (d, c) if method == "inner" else (c,)
         call = partial(getattr(op, method), axis=axis)
-        ours = frameworks.jitted(call, *arrays) if kind == "JAX" else partial(call, *arrays)
+        ours = frameworks.bound(call, *arrays)
 
         if method == "solve":
             found = lines.solve_peer(op, space, plain[0], axis)
@@ -100,9 +100,8 @@ def wide(rng: np.random.Generator) -> Iterator[Case]:
                 found = _native_products(
                     torch if kind == "PyTorch" else jax.numpy, op, space, c, axis
                 )
-            bind = frameworks.jitted if kind == "JAX" else partial
             works = {
-                name: bind(partial(_from_product, method, product, axis=axis), c, d)
+                name: frameworks.bound(partial(_from_product, method, product, axis), *arrays[::-1])
                 for name, product in found.items()
             }
         grid = "uniform" if space.spacing else "uneven"

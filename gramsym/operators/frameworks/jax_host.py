@@ -41,7 +41,7 @@ def _lower(context: Any, *values: Any, op: Operator, job: Job, axis: int, array_
     count = has_form(job) + has_array(job)
 
     def callback(_: Any, results: Any, *buffers: Any) -> None:
-        x, y = [*map(np.asarray, buffers), None][:2]
+        x, y = np.asarray(buffers[0]), np.asarray(buffers[1]) if buffers[1:] else None
         out = np.asarray(results[-1]) if has_array(job) else None
         total, _ = planned(op, job, axis, x, y)(x, y, out)
         if total is not None:

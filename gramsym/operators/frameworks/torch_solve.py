@@ -10,7 +10,6 @@ from gramsym.errors import InputError
 from gramsym.operators.base import BY_HANDLE, Operator
 from gramsym.operators.products import solve_real
 
-
 # A saved program must not take another process's operator of the same handle for its own.
 _PROCESS = secrets.randbits(62) + 1
 
@@ -47,7 +46,9 @@ class _Solve(torch.autograd.Function):
 
 # The compiler cannot take the function above, and this one gives zeros under `jvp`.
 @torch.library.custom_op("gramsym::solve", mutates_args=())
-def _recorded(b: Tensor, handle: str, process: int, transposed: bool, axis: int, pseudo: bool) -> Tensor:
+def _recorded(
+    b: Tensor, handle: str, process: int, transposed: bool, axis: int, pseudo: bool
+) -> Tensor:
     if process not in (0, _PROCESS):
         raise InputError(
             "this program solves with an operator of another process. Export it again in this one."
@@ -57,7 +58,9 @@ def _recorded(b: Tensor, handle: str, process: int, transposed: bool, axis: int,
 
 
 @_recorded.register_fake
-def _shape(b: Tensor, handle: str, process: int, transposed: bool, axis: int, pseudo: bool) -> Tensor:
+def _shape(
+    b: Tensor, handle: str, process: int, transposed: bool, axis: int, pseudo: bool
+) -> Tensor:
     op = BY_HANDLE[handle]
     shape = op.row_shape if transposed else op.column_shape
     return b.new_empty((*b.shape[:axis], *shape, *b.shape[axis + len(shape) :]))

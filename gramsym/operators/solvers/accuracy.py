@@ -52,7 +52,7 @@ def trial_loads(op: Operator) -> Floats:
     ]
     loads = np.ones((1, op.shape[0], 2))
     loads[0, :, 1] = np.random.default_rng(0).normal(size=op.shape[0])
-    return loads * sum(masses)[:, None] if masses else loads
+    return loads * np.sum(masses, axis=0)[:, None] if masses else loads
 
 
 def refine(op: Operator, approximate: Callable[[Floats], Floats], b: Floats) -> Floats:

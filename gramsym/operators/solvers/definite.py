@@ -10,6 +10,8 @@ from gramsym.operators.solvers.elimination import Elimination, Upper, chain, upp
 
 # Up to this ratio of the whole diagonal to the mass terms' diagonal, the terms are simply added.
 MILD = 100
+# A condition that leaves eleven digits.
+MAX_CONDITION = 1e5
 
 
 def banded_terms(op: Operator) -> list[tuple[float, Banded]]:
@@ -21,16 +23,22 @@ def banded_terms(op: Operator) -> list[tuple[float, Banded]]:
 
 
 def plain_mass(op: Operator) -> Elimination | None:
-    """The factors of a clamped mass matrix. They need no trial: on any knots, its condition after
-    scaling is about 4^p.
+    """The factors of a mass matrix with open ends, if its condition shows them to be accurate.
+
+    The matrix is totally positive, so the signs of its inverse alternate, and one solve gives
+    ``|M⁻¹| |M| 1``, which bounds the error. That is quicker than the trials of `eliminate`.
     """
     if not (isinstance(op, Banded) and op.form.plain and op.form.a == op.form.b == 0):
         return None
-    space = op.form.rows
-    if space.ends != "clamped" or space.degree > 7:
+    space, stencil = op.form.rows, op.stencil
+    if space.periodic:
         return None
-    factors = Elimination(space, *chain(space, 0, [upper_part(op, 1.0)]), [1.0])
-    return factors if factors.positive else None
+    band = stencil.full(stencil.diagonals) * stencil.scale
+    factors = Elimination(space, *chain(space, 0, [(0, 0, band[space.degree :])]), [1.0])
+    sums = band.sum(axis=0)
+    sums[::2] *= -1
+    accurate = factors.positive and np.abs(factors.solve(sums[None, :, None])).max() < MAX_CONDITION
+    return factors if accurate else None
 
 
 def eliminate(op: Operator, shift: float = 0.0) -> tuple[Elimination | None, float]:
