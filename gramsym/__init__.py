@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from gramsym.spaces import Space, TensorSpace
     from gramsym.tables import Table, table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "D",

@@ -1,5 +1,6 @@
 """Seeded property tests, and no silent skips where GRAMSYM_NO_SKIPS is set."""
 
+import gc
 import os
 
 import pytest
@@ -14,6 +15,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # Compiling kernels makes much garbage, and each collection would walk all of PyTorch and JAX.
+    gc.freeze()
 
 
 def _fail_if_skipped(report):

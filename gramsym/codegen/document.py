@@ -1,6 +1,6 @@
 """The parts of an explanation, free of any output format.
 
-Text may hold ``$maths$`` in the small part of LaTeX that `mathml` reads, and `` `code` ``.
+Text may hold ``$maths$`` in LaTeX, and `` `code` ``.
 """
 
 import math

@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
+from latex2mathml.converter import convert
+
 from gramsym.codegen import narrative
 from gramsym.codegen.document import Node, Prose, python_rational
-from gramsym.codegen.mathml import mathml
 from gramsym.codegen.render import check_format, environment
 from gramsym.codegen.request import Request
 from gramsym.errors import InputError
@@ -17,6 +18,11 @@ def _spans(text: str) -> list[tuple[str, str]]:
     """Text cut into ("$", maths), ("`", code) and ("", words)."""
     parts = re.split(r"(\$.*?\$|`.*?`)", text)
     return [(part[0], part[1:-1]) if n % 2 else ("", part) for n, part in enumerate(parts)]
+
+
+def _mathml(source: str, display: bool = False) -> str:
+    """A formula that browsers draw with no script or network."""
+    return convert(r"\displaystyle " * display + source) if source else ""
 
 
 @dataclass(frozen=True)
@@ -42,9 +48,7 @@ class Explanation:
 
     def _fill(self, format: str, whole_page: bool = True) -> str:
         template = environment().get_template(f"explain/page.{format}.j2")
-        text = template.render(page=self, whole_page=whole_page, spans=_spans, mathml=mathml)
-        # ASCII survives any terminal's encoding; only MathML has other characters.
-        return text.encode("ascii", "xmlcharrefreplace").decode()
+        return template.render(page=self, whole_page=whole_page, spans=_spans, mathml=_mathml)
 
     def render(self, format: str = "markdown") -> str:
         r"""The page as "markdown", a "latex" document, or self-contained "html" with plots.

@@ -53,7 +53,7 @@ def _least(system: System, trials: list[Trial]) -> float:
 def cross_validate(system: System) -> tuple[float, Floats, float]:
     """The best λ, with its coefficients and degrees of freedom."""
     space = system.space
-    cells = space.gaps[space.gaps > 0] * (float(space.spacing or 1) / system.length)
+    cells = space.gaps[space.gaps > 0] * (space.unit / system.length)
     trials = _scan(system, math.log(0.01 * cells.min()) - 8 * (not system.derivative))
     while trials:
         # A search that rounding cut short must have come near interpolation, or far past its best.

@@ -10,7 +10,6 @@ import sympy
 
 import gramsym as gs
 from gramsym import D
-from gramsym.codegen.mathml import mathml
 
 CASES = [
     (gs.table(0, 0), None),
@@ -87,7 +86,10 @@ def test_a_tap_outside_the_stencil_is_refused():
         gs.table(3, 2).explain(tap=1.0)
 
 
-def test_mathml_keeps_the_structure():
-    root = ElementTree.fromstring(mathml(r"\int_0^1 \frac{a-1}{12} u^{10}"))[0]
-    assert [child.tag for child in root] == ["msubsup", "mfrac", "msup"]
-    assert ["".join(part.itertext()) for part in root[1]] == ["a−1", "12"]
+def test_a_page_is_ascii_and_its_formulas_are_mathml():
+    page = gs.table(3, 2).explain().render("html")
+    formulas = [ElementTree.fromstring(text) for text in re.findall("<math.*?</math>", page)]
+    assert page.isascii()
+    assert not [formula for formula in formulas if "\\" in "".join(formula.itertext())]
+    fractions = (each for formula in formulas for each in formula.iterfind(".//{*}mfrac"))
+    assert ["8", "3"] in [list(each.itertext()) for each in fractions]

@@ -125,6 +125,12 @@ def test_large_arrays_export_and_run_with_jit_disabled():
         assert_close(loss(c), compiled)
 
 
+def test_a_persistent_cache_keeps_functions_free_of_callbacks(monkeypatch):
+    monkeypatch.setattr(type(jax.config), "jax_compilation_cache_dir", "somewhere")
+    op = gs.gram(zoo.BENT, 2)
+    assert "gramsym" not in str(jax.make_jaxpr(op.energy)(draw((zoo.BENT.dim, 700))))
+
+
 def test_strict_promotion_rules_are_kept():
     op, c = gs.gram(zoo.BENT, 0) + gs.gram(zoo.BENT, 2), draw((zoo.BENT.dim, 2)).astype("f4")
     with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):

@@ -28,6 +28,9 @@ def _alone(x: Array) -> bool:
 
 def pays(*arrays: Array) -> bool:
     """Whether to use the fused kernels on these arrays."""
+    if jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
+        # A function with a callback is never written to it, and would be compiled on every run.
+        return False
     size = arrays[0].size
     return type(size) is int and size >= FEWEST and all(map(_alone, arrays))
 
