@@ -94,8 +94,8 @@ def sweep(variant: Variant) -> int:
         left, right, width, lower, symmetric = orders if fixed else given
         lanes, group, ahead = route.lanes, route.group, route.ahead
         # The state is G's window, the differences of x, of the result and of y, and the sum.
-        count = width - 1 + right + left * (writes + other) + (own or other)
-        held, turns, saved = registers(count + 1), registers(2), registers(max(count, SAVED))
+        count = width + right + left * (writes + other) + (own or other)
+        held, turns, saved = registers(count), registers(2), registers(max(count, SAVED))
         # Zeros to read past an end, and a place for what is written there.
         spare = registers(2)
         spare[0] = spare[1] = zero = splat(0.0)
@@ -107,7 +107,7 @@ def sweep(variant: Variant) -> int:
         def advance(v: Vector, u: Vector, row: int) -> Vector:
             """One step of the pipeline, from x's vector v and y's vector u."""
             onward, v_row = down - along, row + (right + upper - 1) * along
-            v = differences(v, held, width - 1, right, v_row, onward, split)
+            v = differences(v, held, width, right, v_row, onward, split)
             before = held[upper] if own and upper else zero
             first, mirrored = 0 if writes or other else upper, lower * symmetric
             g = window(v, held, first, width, mirrored, row + taps * down, down, along, split)
@@ -121,7 +121,7 @@ def sweep(variant: Variant) -> int:
                 turns[0], turns[1] = turns[1] + (u if other else v) * weighted, turns[0]
             if writes:
                 g_row = row + (left - 2) * down
-                g = differences(g, held, width - 1 + right, left, g_row, -down, split)
+                g = differences(g, held, width + right, left, g_row, -down, split)
             return g
 
         def follow(this: Any, outer: int, at: int, factor: Vector) -> Vector:

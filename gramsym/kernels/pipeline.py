@@ -1,7 +1,7 @@
 """One step of each stage of the fused kernel. `held` is the state that a stage carries on."""
 
 from gramsym.kernels.compiling import Pointer, loop, unrolled
-from gramsym.kernels.vectors import Vector, load
+from gramsym.kernels.vectors import Vector, load, splat
 
 
 @loop
@@ -35,16 +35,14 @@ def window(
     ``held[k]`` is the sum so far of the row k steps ahead, so no product waits for another. Rows
     before `first` are left out. The lowest `mirrored` diagonals are read from the upper ones.
     """
-    g = v
-    for k in range(first, width):
-        place = abs(width - 1 - k - mirrored) * down + min(k, width - 1 - mirrored) * along
-        total = v * _coefficient(taps + place, split)
-        if k < width - 1:
-            total = total + held[k]
-        if k > first:
-            held[k - 1] = total
-        else:
-            g = total
+    # Adding minus zero changes nothing, so it compiles to nothing.
+    held[width - 1], turn = splat(-0.0), width - 1 - mirrored
+    g = held[first] + v * _coefficient(taps + (turn - first) * down + first * along, split)
+    # LLVM unrolls only loops that are short and have no branch.
+    for k in range(first + 1, turn + 1):
+        held[k - 1] = held[k] + v * _coefficient(taps + (turn - k) * down + k * along, split)
+    for k in range(turn + 1, width):
+        held[k - 1] = held[k] + v * _coefficient(taps + (k - turn) * down + turn * along, split)
     if first:
         held[first - 1] = g
     return g

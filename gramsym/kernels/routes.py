@@ -50,7 +50,7 @@ def route(
     paired = large and not dense and along.adjacent(sizes)
     variant = Variant(frame[:5] if large else None, split, dense, paired, add, own, *sizes)
 
-    gap, state = abs(lanes.strides[0]), frame.halo + frame.left + 1
+    gap, state = abs(lanes.strides[0]), frame.halo + frame.left + 2
     group = SIZE * max(min(SAVED // state, BLOCK // (SIZE * gap + 1)), 1)
     block, ahead = _block(frame, variant, along.strides[0], lanes.length)
     runs, map_size = (

@@ -152,7 +152,8 @@ def solve(op: "Operator", b: Any, axis: int, pseudo: bool) -> Any:
         if values is not None:
             return bridge.adopt(solve(op, values, axis, pseudo))
     x, axis, dtype, bridge, flat = _take(b, axis, op.row_shape, "b")
-    method = bridge.solve if bridge else solve_real
-    z, *imaginary = [method(op, part, axis, pseudo) for part in parts(x, bridge)]
-    z = _joined(z, imaginary[0], bridge) if imaginary else z
+    method, both = bridge.solve if bridge else solve_real, parts(x, bridge)
+    z = method(op, both[0], axis, pseudo)
+    if len(both) > 1:
+        z = _joined(z, method(op, both[1], axis, pseudo), bridge)
     return _give(z, axis, op.column_shape, dtype, bridge, flat)

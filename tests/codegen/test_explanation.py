@@ -66,7 +66,7 @@ def test_html_is_well_formed_and_self_contained(case):
     page = case[2].render("html")
     article = ElementTree.fromstring(re.search("<article.*</article>", page, re.S)[0])
     assert len(article.findall(".//svg")) >= 2
-    assert article.findall(".//math")
+    assert article.findall(".//{*}math")
     assert not re.search(r"http|src=|href=|<script|url\(|\\frac|\$", page)
     assert page.isascii()
     assert "<html" not in case[2]._repr_html_()
