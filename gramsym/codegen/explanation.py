@@ -22,7 +22,7 @@ def _spans(text: str) -> list[tuple[str, str]]:
 
 def _mathml(source: str, display: bool = False) -> str:
     """A formula that browsers draw with no script or network."""
-    return convert(r"\displaystyle " * display + source) if source else ""
+    return convert(r"\displaystyle " * display + source, xmlns="") if source else ""
 
 
 @dataclass(frozen=True)

@@ -42,15 +42,13 @@ def regrid(coef: Array, knots: Array, new_knots: Array) -> Array:
     order, groups = by_row(batch, own)
     last = list(range(len(order)))
     rows = moveaxis(xp.broadcast_to(x, (*batch, n)), order, last).reshape(*groups, n)
-    moved, last_knots = [], None
-    for row, (c, *pair) in enumerate(
-        zip(rows, *(t.reshape(-1, t.shape[-1]) for t in (old, new)), strict=True)
-    ):
-        # A new model's rows all have the same knots.
-        if (key := [t.tobytes() for t in pair]) != last_knots:
+    both, moved = np.concatenate([old, new], -1).reshape(len(rows), -1), []
+    for row, c in enumerate(rows):
+        # A new model's rows all have the same knots, and so share one operator.
+        if not row or both[row].tobytes() != both[row - 1].tobytes():
             target = row_space(new, row, p)
             source, before = _on_whole_line(row_space(old, row, p), target)
-            op, after, last_knots = transfer(source, target), source.dim - n - before, key
+            op, after = transfer(source, target), source.dim - n - before
         if before or after:
             c = bridge.pad(c, before, after) if bridge else np.pad(c, [(0, 0), (before, after)])
         moved.append(op.apply(c, -1))

@@ -66,7 +66,7 @@ def test_html_is_well_formed_and_self_contained(case):
     page = case[2].render("html")
     article = ElementTree.fromstring(re.search("<article.*</article>", page, re.S)[0])
     assert len(article.findall(".//svg")) >= 2
-    assert article.findall(".//{*}math")
+    assert article.findall(".//math")
     assert not re.search(r"http|src=|href=|<script|url\(|\\frac|\$", page)
     assert page.isascii()
     assert "<html" not in case[2]._repr_html_()
@@ -91,5 +91,5 @@ def test_a_page_is_ascii_and_its_formulas_are_mathml():
     formulas = [ElementTree.fromstring(text) for text in re.findall("<math.*?</math>", page)]
     assert page.isascii()
     assert not [formula for formula in formulas if "\\" in "".join(formula.itertext())]
-    fractions = (each for formula in formulas for each in formula.iterfind(".//{*}mfrac"))
+    fractions = (each for formula in formulas for each in formula.iterfind(".//mfrac"))
     assert ["8", "3"] in [list(each.itertext()) for each in fractions]

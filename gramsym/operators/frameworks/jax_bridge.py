@@ -107,10 +107,8 @@ def _job(op: Operator, job: Job, axis: int, *arrays: Array) -> Any:
             results, slopes = (total, slope if has_array(job) else None), [slope]
         axes = tuple(range(axis, axis + len(op.row_shape)))
         change = sum((slope * z).sum(axes) for slope, z in zip(slopes, tangents, strict=True))
-        return results, (
-            change,
-            _job(op, "gradient", axis, *tangents)[1] if has_array(job) else None,
-        )
+        second = _job(op, "gradient", axis, *tangents)[1] if has_array(job) else None
+        return results, (change, second)
 
     if not has_form(job):
         return plain(*arrays)
