@@ -146,6 +146,8 @@ spread = jax.device_put(c, NamedSharding(Mesh(jax.devices(), "batch"), Partition
 for got, expected in zip(op.energy_and_gradient(spread, 1), op.energy_and_gradient(c, 1)):
     assert [len(shard.data) for shard in got.addressable_shards] == [400, 400]
     assert abs(got - expected).max() < 1e-5 * abs(expected).max()
+system = op + gs.gram(gs.Space.uniform(3, 9, "clamped"), 0)
+assert abs(system.solve(spread, 1) - system.solve(c, 1)).max() < 1e-5
 """
 
 

@@ -122,3 +122,26 @@ def test_jax_with_constant_and_traced_knots():
     # The energy is homogeneous: of degree 2 in the coefficients, and −3 in the knots.
     assert_close([(for_c * c).sum(), (for_t * t).sum()], expected.sum() * np.array([2, -3]), 1e-10)
     assert_close(kan.regrid(c, t, t), coef)
+
+
+def test_an_ensemble_of_large_jax_layers_keeps_each_input_with_its_knots():
+    jax = pytest.importorskip("jax")
+    jax.config.update("jax_enable_x64", True)
+    coef, knots = layer(outputs=70)
+    matrices = np.array([quadrature(gs.Space(3, row), 2) for row in knots])
+    members = np.stack([coef, -2 * coef], axis=2)
+
+    def loss(c):
+        return kan.edge_energy(c, knots[:, None]).sum()
+
+    energies, slopes = jax.jit(jax.vmap(jax.value_and_grad(loss), 2))(members)
+    assert_close(energies, np.array([1, 4]) * reference(coef, knots, 2).sum())
+    assert_close(slopes, [2 * coef @ matrices, -4 * coef @ matrices])
+
+
+def test_regrid_shares_an_operator_only_between_equal_rows():
+    coef, knots = layer()
+    knots[1], new = knots[0], np.tile(np.linspace(1, 5, 12), (4, 1))
+    knots[2], new[2] = knots[0], new[2] + 0.1
+    each = [kan.regrid(*row) for row in zip(coef, knots, new, strict=True)]
+    assert_close(kan.regrid(coef, knots[:, None], new[:, None]), each)
