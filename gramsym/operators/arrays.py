@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from gramsym.errors import InputError, LimitError
 
@@ -31,6 +32,10 @@ def working(values: Any, name: str) -> tuple[Any, Any, Any]:
         return values, values.dtype, None
     if bridge := framework(values):
         return *bridge.working(values), bridge
+    if issparse(values):
+        raise TypeError(
+            f"{name} is a sparse array. Pass its toarray(), or use tosparse() @ {name}."
+        )
     if np.ma.is_masked(values):
         raise InputError(f"{name} has masked values. Fill them first.")
     x = np.asarray(values)

@@ -135,6 +135,8 @@ def test_is_a_linear_operator(name):
     assert_close(cg(op, b, rtol=1e-13)[0], np.linalg.solve(matrix, b), 1e-9)
     assert_close(eigsh(op, 2, v0=b)[0], np.linalg.eigvalsh(matrix)[-2:], 1e-10)
     assert_close((op @ op).matvec(b), matrix @ matrix @ b)
+    with pytest.raises(TypeError, match="sparse"):
+        op @ op.tosparse()
 
 
 def test_algebra():
