@@ -59,7 +59,7 @@ class Insertion(Sparse):
         p, q, own = source.degree, target.degree, target.fine_knots
         # A periodic function is taken in its copy that begins inside the domain.
         j = np.arange(target.dim)
-        j[: q * target.periodic] += target.dim * -((j[: q * target.periodic] - q) // target.dim)
+        j = (j - q) % target.dim + q if target.periodic else j
         # The first piece under each function, for which every term below is a convex combination.
         low, high = source.fine_domain
         high = min(high, target.fine_domain[1])

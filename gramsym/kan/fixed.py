@@ -5,13 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gramsym.kernels import portable
-from gramsym.kernels.portable import Backend
-from gramsym.kernels.programs import Program
 from gramsym.kernels.stencil import Stencil
-from gramsym.kernels.views import Operands
 from gramsym.operators.assembly import folded, mass_band
-from gramsym.operators.base import Array, Operator, Shape
+from gramsym.operators.banded import OnStencil
+from gramsym.operators.base import Shape
 from gramsym.operators.quadrature import Pieces
 
 
@@ -27,7 +24,7 @@ def stencils(knots: NDArray[np.float64], p: int, r: int) -> Stencil:
 
 
 @dataclass(eq=False, repr=False)
-class Edges(Operator):
+class Edges(OnStencil):
     """One Gram matrix for each knot row, acting along the last axis."""
 
     stencil: Stencil
@@ -36,12 +33,3 @@ class Edges(Operator):
 
     def __post_init__(self) -> None:
         self._describe((self.stencil.rows,), (self.stencil.rows,), True, True)
-
-    def _plan(self, program: Program, on: Operands) -> None:
-        self.stencil.plan(program, on)
-
-    def _trace(self, be: Backend, x: Array, axis: int) -> Array:
-        return portable.product(be, self.stencil, x, axis)
-
-    def _trace_form(self, be: Backend, y: Array, x: Array, axis: int) -> Array:
-        return portable.form(be, self.stencil, y, x, axis)

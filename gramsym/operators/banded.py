@@ -19,8 +19,23 @@ from gramsym.operators.base import Array, Floats, Operator
 from gramsym.operators.forms import Form
 
 
+class OnStencil(Operator):
+    """An operator whose products are those of one stencil."""
+
+    stencil: Stencil
+
+    def _plan(self, program: Program, on: Operands) -> None:
+        self.stencil.plan(program, on)
+
+    def _trace(self, be: Backend, x: Array, axis: int) -> Array:
+        return portable.product(be, self.stencil, x, axis)
+
+    def _trace_form(self, be: Backend, y: Array, x: Array, axis: int) -> Array:
+        return portable.form(be, self.stencil, y, x, axis)
+
+
 @dataclass(eq=False, repr=False)
-class Banded(Operator):
+class Banded(OnStencil):
     """``DₐᵀGD_b``, applied differences first: rounded taps would not annihilate constants."""
 
     form: Form
@@ -31,15 +46,6 @@ class Banded(Operator):
         symmetric = form.a == form.b
         positive = form.weight is None or bool((form.weight.coefficients >= 0).all())
         self._describe((form.rows.dim,), (form.rows.dim,), symmetric, symmetric and positive)
-
-    def _plan(self, program: Program, on: Operands) -> None:
-        self.stencil.plan(program, on)
-
-    def _trace(self, be: Backend, x: Array, axis: int) -> Array:
-        return portable.product(be, self.stencil, x, axis)
-
-    def _trace_form(self, be: Backend, y: Array, x: Array, axis: int) -> Array:
-        return portable.form(be, self.stencil, y, x, axis)
 
     def _flip(self) -> "Banded":
         return Banded(self.form.transposed())

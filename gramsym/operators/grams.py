@@ -66,7 +66,7 @@ def gram(
             f"got a {type(space).__name__} and a {type(other).__name__}. "
             "Pass Spaces, or TensorSpaces; Space.from_scipy takes a SciPy spline."
         )
-    other = space if other is space or other == space else other
+    other = space if other == space else other
     left, right = as_pair(derivative)
     spline = None if weight is None else _weight(weight)
     interval = common_interval([space, other, *([spline.space] if spline else [])], over)

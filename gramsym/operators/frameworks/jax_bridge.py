@@ -22,6 +22,7 @@ is_complex = jnp.iscomplexobj
 moveaxis, concatenate = jnp.moveaxis, jnp.concatenate
 
 _SELF = assume(Backend, sys.modules[__name__])
+_array_form = partial(traced, _SELF)
 
 
 def working(x: Array) -> tuple[Array, Any]:
@@ -89,12 +90,10 @@ def _jitted(op: Operator, key: Hashable, function: Callable[..., Any], *options:
 
 
 def _job(op: Operator, job: Job, axis: int, *arrays: Array) -> Any:
-    array_form = partial(traced, _SELF)
-
     def plain(*arrays: Array) -> Any:
         if jax_host.pays(*arrays):
-            return jax_host.run(op, job, axis, arrays, array_form)
-        return array_form(op, job, axis, *arrays)
+            return jax_host.run(op, job, axis, arrays, _array_form)
+        return _array_form(op, job, axis, *arrays)
 
     def tangent(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Any, Any]:
         # The known gradient takes far fewer passes than the one that JAX would work out.

@@ -89,9 +89,7 @@ def host(x: Tensor) -> NDArray[Any]:
 
 def lend(x: Tensor) -> NDArray[Any] | None:
     """The memory of `x`, if NumPy can stand in for the framework on it."""
-    if x.dtype in _FLOATS and not (x.requires_grad and torch.is_grad_enabled()) and _plain(x):
-        return x.numpy(force=True)
-    return None
+    return host(x) if x.dtype in _FLOATS and not _tracked(x) and _plain(x) else None
 
 
 def adopt(result: Any) -> Any:

@@ -30,10 +30,10 @@ def plain_mass(op: Operator) -> Elimination | None:
     """
     if not (isinstance(op, Banded) and op.form.plain and op.form.a == op.form.b == 0):
         return None
-    space, stencil = op.form.rows, op.stencil
+    space = op.form.rows
     if space.periodic:
         return None
-    band = stencil.full(stencil.diagonals) * stencil.scale
+    band = diagonals(op.stencil)
     factors = Elimination(space, *chain(space, 0, [(0, 0, band[space.degree :])]), [1.0])
     sums = band.sum(axis=0)
     sums[::2] *= -1
