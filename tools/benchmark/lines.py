@@ -128,7 +128,7 @@ def _gsl(breaks: Any, p: int, r: int) -> dict[str, Work]:
 
 def sampled_band(knots: Any, p: int, r: int) -> Any:
     """The lower band from SciPy's design matrix of the derivative's basis at Gauss nodes."""
-    nodes, weights = np.polynomial.legendre.leggauss(p - r + 1)
+    nodes, weights = peers.legendre(p - r + 1)
     breaks, n = knots[p : len(knots) - p], len(knots) - p - 1
     half = np.diff(breaks)[:, None] / 2
     x = (breaks[:-1, None] + half * (1 + nodes)).ravel()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ import gramsym as gs
 
 Product = Callable[[Any], Any]
 MAX_DENSE = 2000
+# Finding a rule takes longer than using it on a short grid, and gramsym keeps its own too.
+legendre = cache(np.polynomial.legendre.leggauss)
 
 
 def uneven(degree: int, cells: int, ends: str, rng: np.random.Generator) -> gs.Space:
@@ -21,7 +24,7 @@ def uneven(degree: int, cells: int, ends: str, rng: np.random.Generator) -> gs.S
 def gauss(degree: int, *knots: Any) -> tuple[Any, Any]:
     """Nodes and weights for products of splines, on each cell that their knot vectors share."""
     breaks = np.unique(np.concatenate([t[degree : len(t) - degree] for t in knots]))
-    nodes, weights = np.polynomial.legendre.leggauss(degree + 1)
+    nodes, weights = legendre(degree + 1)
     half = np.diff(breaks)[:, None] / 2
     return (breaks[:-1, None] + half * (1 + nodes)).ravel(), (half * weights).ravel()
 
